@@ -3,7 +3,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Paths;
 
-/** One CELL of the file that a `write` request names. */
+/** A CELL of the protocol: in a reply, or in the file that a `write` request names. */
 final class CellLine {
   interface Sink {
     void accept(CellLine cell) throws IOException;
@@ -18,22 +18,33 @@ final class CellLine {
   final byte[] tags;
   final long sequenceId;
 
-  private CellLine(String line) {
+  CellLine(byte[] row, byte[] family, byte[] qualifier, long timestamp, byte type, byte[] value, byte[] tags,
+      long sequenceId) {
+    this.row = row;
+    this.family = family;
+    this.qualifier = qualifier;
+    this.timestamp = timestamp;
+    this.type = type;
+    this.value = value;
+    this.tags = tags;
+    this.sequenceId = sequenceId;
+  }
+
+  private static CellLine parse(String line) {
     String[] fields = line.split("\t", -1);
-    row = Hex.decode(fields[0]);
-    family = Hex.decode(fields[1]);
-    qualifier = Hex.decode(fields[2]);
-    timestamp = Long.parseLong(fields[3]);
-    type = (byte) Integer.parseInt(fields[4]);
-    value = Hex.decode(fields[5]);
-    tags = Hex.decode(fields[6]);
-    sequenceId = Long.parseLong(fields[7]);
+    return new CellLine(Hex.decode(fields[0]), Hex.decode(fields[1]), Hex.decode(fields[2]), Long.parseLong(fields[3]),
+        (byte) Integer.parseInt(fields[4]), Hex.decode(fields[5]), Hex.decode(fields[6]), Long.parseLong(fields[7]));
+  }
+
+  void send(Protocol reply) throws IOException {
+    reply.line("cell").hex(row).hex(family).hex(qualifier).number(timestamp).number(type & 0xff).hex(value).hex(tags)
+        .number(sequenceId).end();
   }
 
   static void readAll(String path, Sink sink) throws IOException {
     try (BufferedReader in = Files.newBufferedReader(Paths.get(path))) {
       for (String line = in.readLine(); line != null; line = in.readLine()) {
-        sink.accept(new CellLine(line));
+        sink.accept(parse(line));
       }
     }
   }

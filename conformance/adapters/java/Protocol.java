@@ -74,7 +74,7 @@ final class Protocol {
     while (cause.getCause() != null) {
       cause = cause.getCause();
     }
-    return cause == failure ? failure.toString() : failure + ": " + cause;
+    return failure.toString().endsWith(cause.toString()) ? failure.toString() : failure + ": " + cause;
   }
 
   /** Starts a reply line. Add its fields, then call {@link #end}. */

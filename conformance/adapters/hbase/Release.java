@@ -1,0 +1,105 @@
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.List;
+import java.util.regex.Pattern;
+import org.apache.hadoop.fs.FSDataInputStream;
+import org.apache.hadoop.hbase.io.hfile.FixedFileTrailer;
+
+/** What each release has. HBase calls a file corrupt when it only lacks a feature; this tells the two apart. */
+enum Release {
+  V0_94("0.94.27", "2.0 2.1", "2.2 2.3 3.0 3.3", "NONE GZ"),
+  V0_98("0.98.24", "2.3 3.0", "", "NONE GZ"),
+  V1_7("1.7.2", "2.3 3.0", "", "NONE GZ"),
+  V2_4("2.4.18", "3.3", "2.0 2.1 2.2", "NONE GZ"),
+  V2_5("2.5.11", "3.3", "2.0 2.1 2.2", "NONE GZ SNAPPY LZ4"),
+  V2_6("2.6.4", "3.3", "2.0 2.1 2.2", "NONE GZ SNAPPY LZ4 ZSTD BZIP2 LZO LZMA BROTLI");
+
+  static final Release RUNNING = Arrays.stream(values())
+      .filter(release -> release.number.equals(System.getProperty("hfile.release"))).findAny().get();
+
+  /** Enum constants and classes that files name, and that some release does not have. */
+  private static final Pattern KNOWN_ELSEWHERE = Pattern.compile("[.$](PREFIX_TREE|ROW_INDEX_V1|ROWPREFIX_FIXED_LENGTH"
+      + "|(Meta|InnerStore)?CellComparator(Impl)?|(KV|Meta|RootKey|RawBytes)Comparator|PureJavaCrc32C)$");
+
+  final String number;
+  private final List<String> versionsWritten;
+  private final List<String> versionsRefused;
+  /** Those that run without Hadoop's native libraries. */
+  private final List<String> codecs;
+
+  Release(String number, String versionsWritten, String versionsRefused, String codecs) {
+    this.number = number;
+    this.versionsWritten = Arrays.asList(versionsWritten.split(" "));
+    this.versionsRefused = Arrays.asList(versionsRefused.split(" "));
+    this.codecs = Arrays.asList(codecs.split(" "));
+  }
+
+  static boolean isAtLeast(Release first) {
+    return RUNNING.compareTo(first) >= 0;
+  }
+
+  static void require(boolean present, String feature) {
+    if (!present) {
+      throw new Protocol.Unsupported(feature + " in HBase " + RUNNING.number);
+    }
+  }
+
+  static <E extends Enum<E>> E requireConstant(Class<E> type, String name) {
+    require(Arrays.stream(type.getEnumConstants()).anyMatch(constant -> constant.name().equals(name)), name);
+    return Enum.valueOf(type, name);
+  }
+
+  static void requireWriter(String version) {
+    require(RUNNING.versionsWritten.contains(version), "writing version " + version);
+  }
+
+  static void requireCodec(String name) {
+    require(RUNNING.codecs.contains(name), "codec " + name);
+  }
+
+  /** Unsupported if the file ends in the trailer of a version, or names a codec, that this release lacks. */
+  static void requireReader(String path) throws IOException {
+    long size;
+    try (RandomAccessFile file = new RandomAccessFile(path, "r")) {
+      size = file.length();
+      String version = version(file);
+      require(version == null || !RUNNING.versionsRefused.contains(version), "reading version " + version);
+    }
+    if (RUNNING != V2_6) {
+      requireCodec(codec(path, size));
+    }
+  }
+
+  /** Unsupported if HBase failed for want of a name that another release knows. */
+  static void requireNames(Throwable failure) {
+    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+      String message = String.valueOf(cause.getMessage());
+      if (cause instanceof ClassNotFoundException || message.startsWith("No enum const")) {
+        require(!KNOWN_ELSEWHERE.matcher(message).find(), message.substring(message.lastIndexOf('.') + 1));
+      }
+    }
+  }
+
+  /** Null unless the trailer's magic stands where the version says. */
+  private static String version(RandomAccessFile file) throws IOException {
+    byte[] tail = new byte[(int) Math.min(file.length(), 4096)];
+    file.seek(file.length() - tail.length);
+    file.readFully(tail);
+    String text = new String(tail, StandardCharsets.ISO_8859_1);
+    boolean found = text.endsWith("\0\0\2") && text.startsWith("TRABLK\"$", tail.length - 212)
+        || text.endsWith("\0\0\3") && text.startsWith("TRABLK\"$", tail.length - 4096);
+    return found ? tail[tail.length - 1] + "." + tail[tail.length - 4] : null;
+  }
+
+  private static String codec(String path, long size) {
+    try (FSDataInputStream in = LocalFiles.FS.open(LocalFiles.path(path))) {
+      return FixedFileTrailer.readFromStream(in, size).getCompressionCodec().name();
+    } catch (ArrayIndexOutOfBoundsException pastTheLastCodec) {
+      return "of a later id";
+    } catch (IOException | RuntimeException leftForTheRealOpen) {
+      return "NONE";
+    }
+  }
+}

@@ -1,0 +1,108 @@
+#!/usr/bin/env bash
+# Runs a real HBase release, fetched from Maven, on a local JVM. See docs/real-hbase.md.
+set -euo pipefail
+
+usage() {
+  cat >&2 <<'END'
+usage: hbase.sh RELEASE COMMAND [ARGUMENT...]
+  RELEASE  2.6.4, 2.5.11, 2.4.18, 1.7.2, 0.98.24 or 0.94.27
+  COMMAND  adapter    this release behind the adapter protocol
+           hfile      its own `hbase hfile` tool
+           classpath  print its class path, with our classes
+           CLASS      run any main class
+HFILE_JAVA_OPTS adds JVM flags. Releases before 2.4 run on the JDK 8 in JAVA8_HOME, or on conda-forge's.
+END
+  exit 2
+}
+
+[[ $# -ge 2 ]] || usage
+release=$1 command=$2
+shift 2
+scripts=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+adapters=$scripts/../conformance/adapters
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/hfile
+
+# Each folder under adapters/hbase is named for the releases that compile it.
+case $release in
+  2.6.4) layers=(since-0.98 since-2.4 2.6.4) ;;
+  2.5.11 | 2.4.18) layers=(since-0.98 since-2.4) ;;
+  1.7.2 | 0.98.24) layers=(since-0.98 until-1.7 0.98-to-1.7) ;;
+  0.94.27) layers=(until-1.7 0.94) ;;
+  *) usage ;;
+esac
+sources=("$adapters"/java/*.java "$adapters"/hbase/*.java)
+for layer in "${layers[@]}"; do sources+=("$adapters/hbase/$layer"/*.java); done
+if [[ $release == 2.6.4 ]]; then
+  shopt -s nullglob
+  sources+=("$scripts"/java/*.java)
+fi
+
+# cached PATH FUNCTION: unless PATH exists, has FUNCTION make it under another name, one process at a time.
+cached() {
+  [[ -e $1 ]] && return
+  mkdir -p "$(dirname "$1")"
+  (
+    flock 9
+    [[ -e $1 ]] && exit
+    rm -rf "$1.new"
+    "$2" "$1.new" </dev/null >&2
+    mv "$1.new" "$1"
+  ) 9>"$(dirname "$1")/.lock"
+}
+
+digest() { cat "$@" | sha256sum | cut -c1-16; }
+
+fetch_java8() {
+  # A conda environment cannot be moved, so the cache entry is a link to it.
+  micromamba create -qy -p "$cache/java8" -c conda-forge openjdk=8 ||
+    { echo "HBase $release needs JDK 8: set JAVA8_HOME, or install micromamba" && exit 2; }
+  ln -s java8 "$1"
+}
+
+fetch_jars() {
+  echo "Fetching HBase $release from Maven"
+  mvn -B -q -f "$scripts/hbase-pom.xml" -P "$release" dependency:build-classpath "-Dmdep.outputFile=$1"
+}
+
+compile() {
+  mkdir "$1"
+  # The lints left out judge HBase's jars: their manifests, and annotation classes that they do not ship.
+  "${bin}javac" -J-XX:TieredStopAtLevel=1 -Xlint -Xlint:-path,-classfile -Werror -proc:none -encoding UTF-8 \
+    -cp "$(<"$jars")" -d "$1" "${sources[@]}"
+}
+
+if [[ $release == 2.* ]]; then
+  bin=${JAVA_HOME:+$JAVA_HOME/bin/}
+  flags=(--add-opens java.base/java.nio=ALL-UNNAMED --add-opens java.base/sun.nio.ch=ALL-UNNAMED)
+else
+  [[ -n ${JAVA8_HOME:-} ]] || cached "$cache/java8-home" fetch_java8
+  bin=${JAVA8_HOME:-$cache/java8-home}/bin/
+  flags=()
+fi
+
+jars=$cache/hbase-$release/jars-$(digest "$scripts/hbase-pom.xml")
+cached "$jars" fetch_jars
+classpath=$(<"$jars")
+if [[ $command != hfile ]]; then
+  classes=$cache/hbase-$release/classes-$(digest "$jars" "${sources[@]}")
+  cached "$classes" compile
+  classpath=$classes:$classpath
+fi
+
+case $command in
+  classpath) echo "$classpath" && exit ;;
+  hfile) main=org.apache.hadoop.hbase.io.hfile.HFilePrettyPrinter ;;
+  adapter)
+    main=HBaseAdapter
+    [[ $release == 2.6.4 ]] && main=FullAdapter
+    # Requests are short, so a quick start beats the optimizing compiler. HBase allocates whatever a damaged
+    # header claims, and some damage crashes the JVM: keep the heap small, and leave no crash files.
+    flags+=(-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms128m -Xmx512m -XX:-UsePerfData -XX:+SuppressFatalErrorMessage)
+    ulimit -c 0
+    ;;
+  *) main=$command ;;
+esac
+
+read -ra extra_flags <<<"${HFILE_JAVA_OPTS:-}"
+exec "${bin}java" "${flags[@]}" "-Dhfile.release=$release" "-Dlog4j.configuration=file:$scripts/log4j.properties" \
+  "${extra_flags[@]}" -cp "$classpath" "$main" "$@"
