@@ -19,8 +19,8 @@ END
 release=$1 command=$2
 shift 2
 scripts=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
-adapters=$scripts/../conformance/adapters
-cache=${XDG_CACHE_HOME:-$HOME/.cache}/hfile
+# shellcheck source=scripts/build.sh
+source "$scripts/build.sh"
 
 # Each folder under adapters/hbase is named for the releases that compile it.
 case $release in
@@ -37,21 +37,6 @@ if [[ $release == 2.6.4 ]]; then
   sources+=("$scripts"/java/*.java)
 fi
 
-# cached PATH FUNCTION: unless PATH exists, has FUNCTION make it under another name, one process at a time.
-cached() {
-  [[ -e $1 ]] && return
-  mkdir -p "$(dirname "$1")"
-  (
-    flock 9
-    [[ -e $1 ]] && exit
-    rm -rf "$1.new"
-    "$2" "$1.new" </dev/null >&2
-    mv "$1.new" "$1"
-  ) 9>"$(dirname "$1")/.lock"
-}
-
-digest() { cat "$@" | sha256sum | cut -c1-16; }
-
 fetch_java8() {
   # A conda environment cannot be moved, so the cache entry is a link to it.
   micromamba create -qy -p "$cache/java8" -c conda-forge openjdk=8 ||
@@ -59,20 +44,7 @@ fetch_java8() {
   ln -s java8 "$1"
 }
 
-fetch_jars() {
-  echo "Fetching HBase $release from Maven"
-  mvn -B -q -f "$scripts/hbase-pom.xml" -P "$release" dependency:build-classpath "-Dmdep.outputFile=$1"
-}
-
-compile() {
-  mkdir "$1"
-  # The lints left out judge HBase's jars: their manifests, and annotation classes that they do not ship.
-  "${bin}javac" -J-XX:TieredStopAtLevel=1 -Xlint -Xlint:-path,-classfile -Werror -proc:none -encoding UTF-8 \
-    -cp "$(<"$jars")" -d "$1" "${sources[@]}"
-}
-
 if [[ $release == 2.* ]]; then
-  bin=${JAVA_HOME:+$JAVA_HOME/bin/}
   flags=(--add-opens java.base/java.nio=ALL-UNNAMED --add-opens java.base/sun.nio.ch=ALL-UNNAMED)
 else
   [[ -n ${JAVA8_HOME:-} ]] || cached "$cache/java8-home" fetch_java8
@@ -80,14 +52,8 @@ else
   flags=()
 fi
 
-jars=$cache/hbase-$release/jars-$(digest "$scripts/hbase-pom.xml")
-cached "$jars" fetch_jars
-classpath=$(<"$jars")
-if [[ $command != hfile ]]; then
-  classes=$cache/hbase-$release/classes-$(digest "$jars" "${sources[@]}")
-  cached "$classes" compile
-  classpath=$classes:$classpath
-fi
+fetch_jars "hbase-$release" "$scripts/hbase-pom.xml" -P "$release"
+[[ $command == hfile ]] || add_classes "${sources[@]}"
 
 case $command in
   classpath) echo "$classpath" && exit ;;
