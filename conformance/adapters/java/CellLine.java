@@ -30,7 +30,7 @@ final class CellLine {
     this.sequenceId = sequenceId;
   }
 
-  private static CellLine parse(String line) {
+  static CellLine parse(String line) {
     String[] fields = line.split("\t", -1);
     return new CellLine(Hex.decode(fields[0]), Hex.decode(fields[1]), Hex.decode(fields[2]), Long.parseLong(fields[3]),
         (byte) Integer.parseInt(fields[4]), Hex.decode(fields[5]), Hex.decode(fields[6]), Long.parseLong(fields[7]));

@@ -10,6 +10,8 @@ public final class FullAdapter {
     HBaseAdapter.fileVerbs()
         .verb("dictionary", (request, reply) -> Codecs.useDictionary(request.get(0)))
         .verb("write", (request, reply) -> write(request))
+        .verb("read", StoreVerbs::read)
+        .verb("compact", StoreVerbs::compact)
         .serve();
   }
 
