@@ -36,7 +36,7 @@ run_maven() {
 # add_classes SOURCE...: compiles them against the fetched jars, and adds the classes to $classpath.
 add_classes() {
   local classes
-  classes=${jars%/*}/classes-$(digest "$jars" "$@")
+  classes=${jars%/*}/classes-$(digest <(echo "$bin") "$jars" "$@")
   cached "$classes" run_javac "$@"
   classpath=$classes:$classpath
 }

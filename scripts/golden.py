@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Regenerates golden/data with real HBase releases. See docs/real-hbase.md."""
 
+import argparse
 import gzip
 import hashlib
 import json
@@ -91,14 +92,22 @@ class Generator:
     def describe(self, adapter: Peer, path: str, entry: Entry) -> None:
         """Adds a file to the manifest, with HBase's own `info` answer."""
         answer = adapter.ask("info", self.data / path)
-        info: Entry = {kind: int(value) if kind == "count" else value for kind, value, *_ in answer if kind != "entry"}
+        info: Entry = {
+            kind: int(value) if kind == "count" else value for kind, value, *_ in answer if kind != "entry"
+        }
         info["entries"] = [fields[1:] for fields in answer if fields[0] == "entry"]
         digest = hashlib.sha256((self.data / path).read_bytes()).hexdigest()
         self.files.append(entry | {"path": path, "sha256": digest, "info": info})
 
     def train_dictionary(self) -> None:
         samples = self.cells_file(inputs.cells_of(inputs.prose))
-        command = [SCRIPTS / "hbase.sh", "2.6.4", "TrainZstdDictionary", samples, self.data / "zstd.dictionary"]
+        command = [
+            SCRIPTS / "hbase.sh",
+            "2.6.4",
+            "TrainZstdDictionary",
+            samples,
+            self.data / "zstd.dictionary",
+        ]
         subprocess.run([str(word) for word in command], check=True)
 
     def run_writer(self, release: str) -> None:
@@ -153,19 +162,27 @@ class Generator:
             for table, (story, settings) in tables.items():
                 self.keep_table(adapter, home / "root/data/default" / table, story, settings)
             meta_settings = {"comparator": "meta", "block_size": "8192"}
-            self.keep_table(adapter, home / "root/data/hbase/meta", "the catalog table hbase:meta", meta_settings)
+            self.keep_table(
+                adapter, home / "root/data/hbase/meta", "the catalog table hbase:meta", meta_settings
+            )
 
     def fill_tables(self, server: Peer, adapter: Peer) -> dict[str, tuple[str, dict[str, str]]]:
         """Per table: what was done to it, and its family's settings."""
         small = {"versions": "3", "block_size": "1024"}
         tables = {
-            "flushed": ("puts, each kind of delete, and puts with a TTL, each flushed", small | {"bloom": "ROW"}),
+            "flushed": (
+                "puts, each kind of delete, and puts with a TTL, each flushed",
+                small | {"bloom": "ROW"},
+            ),
             "compacted": (
                 "flushes of puts and deletes, then a major compaction",
                 small | {"encoding": "FAST_DIFF", "compression": "GZ", "bloom": "ROWCOL"},
             ),
             "loaded": ("a flush, then a bulk load", {"bloom": "ROW"}),
-            "split": ("three flushes, then a split", small | {"encoding": "DIFF", "keep_deleted_cells": "TRUE"}),
+            "split": (
+                "three flushes, then a split",
+                small | {"encoding": "DIFF", "keep_deleted_cells": "TRUE"},
+            ),
         }
         puts = [inputs.PUT]
         deletes = [inputs.DELETE, inputs.DELETE_FAMILY_VERSION, inputs.DELETE_COLUMN, inputs.DELETE_FAMILY]
@@ -183,7 +200,12 @@ class Generator:
         server.ask("compact", "compacted")
 
         bulk = self.scratch / "bulk"
-        adapter.ask("write", bulk / "cf" / "cells", self.cells_file(inputs.activity(4, range(30, 70), puts)), "bloom=ROW")
+        adapter.ask(
+            "write",
+            bulk / "cf" / "cells",
+            self.cells_file(inputs.activity(4, range(30, 70), puts)),
+            "bloom=ROW",
+        )
         server.ask("load", "loaded", bulk)
 
         # The first file spans the split row and gets two references. These lie on one side of it, and get links.
@@ -200,11 +222,19 @@ class Generator:
                 lines = regions[fields[0]] = []
             else:
                 lines.append("\t".join(fields))
-        options = {name: settings[name] for name in ("versions", "keep_deleted_cells") if name in settings}
+        options = {
+            name: value for name, value in settings.items() if name in ("versions", "keep_deleted_cells")
+        }
         options |= {"read_versions": settings.get("versions", "1"), "now": str(time.time_ns() // 10**6)}
         for number, (region, lines) in enumerate(regions.items(), 1):
-            entry: Entry = {"name": f"server/{table}-{number}", "origin": story, "options": as_options(options)}
-            self.families.append(entry | {"folder": f"server/{table}/{region}/cf", "cells": self.keep_cells(table, lines)})
+            entry: Entry = {
+                "name": f"server/{table}-{number}",
+                "origin": story,
+                "options": as_options(options),
+            }
+            self.families.append(
+                entry | {"folder": f"server/{table}/{region}/cf", "cells": self.keep_cells(table, lines)}
+            )
 
     def keep_table(self, adapter: Peer, folder: Path, story: str, settings: dict[str, str]) -> None:
         """Copies a table's family folders, and describes each HFile in them, oldest first."""
@@ -226,11 +256,32 @@ class Generator:
     def install(self) -> None:
         """Writes the manifest with an entry to a line, and replaces golden/data."""
         files, families = (",\n".join(map(json.dumps, entries)) for entries in (self.files, self.families))
-        (self.data / "manifest.json").write_text(f'{{"files": [\n{files}\n], "families": [\n{families}\n]}}\n')
+        (self.data / "manifest.json").write_text(
+            f'{{"files": [\n{files}\n], "families": [\n{families}\n]}}\n'
+        )
         shutil.rmtree(DATA, ignore_errors=True)
         shutil.copytree(self.data, DATA)
         size = sum(file.stat().st_size for file in DATA.rglob("*") if file.is_file())
         print(f"{len(self.files)} files and {len(self.families)} families, {size / 1e6:.1f} MB in all")
+
+
+def repeatable(entry: Entry) -> Entry:
+    """What every run gives alike. A server adds clock values and random names, and a key is drawn for each
+    encrypted file. Compressed bytes depend on the library, and GZ's comes with the JDK."""
+    name, options = str(entry["name"]), str(entry["options"])
+    if name.startswith("server/"):
+        return {"name": name, "cells": entry["cells"] if "folder" in entry else None}
+    varies = "encryption=" in options or "compression=" in options
+    return {field: value for field, value in entry.items() if field != "sha256" or not varies}
+
+
+def check(fresh: list[Entry]) -> None:
+    manifest = json.loads((DATA / "manifest.json").read_text())
+    kept = [repeatable(entry) for entry in manifest["files"] + manifest["families"]]
+    made = [repeatable(entry) for entry in fresh]
+    if differing := {str(entry["name"]) for entry in kept + made if entry not in kept or entry not in made}:
+        raise SystemExit(f"golden/data differs from what HBase writes now: {', '.join(sorted(differing))}")
+    print(f"HBase reproduces all {len(kept)} entries of golden/data")
 
 
 def stored_settings(adapter: Peer, file: Path, family: dict[str, str]) -> dict[str, str]:
@@ -251,13 +302,21 @@ def stored_settings(adapter: Peer, file: Path, family: dict[str, str]) -> dict[s
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--check", action="store_true", help="change nothing, and fail if the result would differ"
+    )
+    only_check = parser.parse_args().check
     with tempfile.TemporaryDirectory() as scratch:
         generator = Generator(Path(scratch))
         generator.train_dictionary()
         for release in RELEASES:
             generator.run_writer(release)
         generator.run_server()
-        generator.install()
+        if only_check:
+            check(generator.files + generator.families)
+        else:
+            generator.install()
 
 
 if __name__ == "__main__":

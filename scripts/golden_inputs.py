@@ -8,10 +8,41 @@ from typing import NamedTuple
 PUT, DELETE, DELETE_FAMILY_VERSION, DELETE_COLUMN, DELETE_FAMILY = 4, 8, 10, 12, 14
 LATEST = 2**63 - 1
 RECENT = 1_700_000_000_000
-WORDS = "region store flush größe naïve 行 키 строка ✓ 𠀀 \ue000 a ab abc".split(" ")
+WORDS = [
+    "region",
+    "store",
+    "flush",
+    "größe",
+    "naïve",
+    "行",
+    "키",
+    "строка",
+    "✓",
+    "𠀀",
+    "\ue000",
+    "a",
+    "ab",
+    "abc",
+]
 # Both sides of each width of Hadoop's varint.
 SEQUENCE_IDS = [0, 1, 127, 128, 255, 256, 65535, 65536, 2**24, 2**32 - 1, 2**32, 2**40, 2**48, 2**56, LATEST]
-TIMESTAMPS = [0, 1, 127, 128, 255, 256, 65536, 2**31, 2**32, RECENT, RECENT + 1, RECENT + 300, 2**55, 2**56, LATEST]
+TIMESTAMPS = [
+    0,
+    1,
+    127,
+    128,
+    255,
+    256,
+    65536,
+    2**31,
+    2**32,
+    RECENT,
+    RECENT + 1,
+    RECENT + 300,
+    2**55,
+    2**56,
+    LATEST,
+]
 
 
 class Cell(NamedTuple):
@@ -46,7 +77,13 @@ def text(rng: random.Random, words: int) -> bytes:
 
 
 def some_tags(rng: random.Random) -> bytes:
-    pool = [tag(1, b"acl"), tag(7, "geheim✓".encode()), tag(64, b""), tag(200, rng.randbytes(3)), tag(65, b"\xff" * 9)]
+    pool = [
+        tag(1, b"acl"),
+        tag(7, "geheim✓".encode()),
+        tag(64, b""),
+        tag(200, rng.randbytes(3)),
+        tag(65, b"\xff" * 9),
+    ]
     return b"".join(rng.sample(pool, rng.choice([0, 0, 1, 1, 2, 3])))
 
 
@@ -55,7 +92,9 @@ def any_cell(rng: random.Random, row: bytes, qualifier: bytes) -> Cell:
     kind = rng.choice([PUT] * 8 + [DELETE, DELETE_FAMILY_VERSION, DELETE_COLUMN, DELETE_FAMILY])
     value = rng.choice([b"", b"\0", b"same", b"same", rng.randbytes(4), text(rng, 3)]) if kind == PUT else b""
     column = b"" if kind in (DELETE_FAMILY, DELETE_FAMILY_VERSION) else qualifier
-    return Cell(row, b"cf", column, rng.choice(TIMESTAMPS), kind, value, some_tags(rng), rng.choice(SEQUENCE_IDS))
+    return Cell(
+        row, b"cf", column, rng.choice(TIMESTAMPS), kind, value, some_tags(rng), rng.choice(SEQUENCE_IDS)
+    )
 
 
 def empty(rng: random.Random) -> list[Cell]:
@@ -75,10 +114,27 @@ def plain(rng: random.Random) -> list[Cell]:
 
 def mixed(rng: random.Random) -> list[Cell]:
     """Binary rows, rows that are prefixes of each other, several versions and every type."""
-    rows = [b"\0", b"\0\0", b"a", b"aa", b"ab", b"ab\0", b"b", b"\x7f", b"\x80", b"\xff", b"\xff\xff", b"r" * 130]
-    rows += [rng.randbytes(rng.randint(1, 9)) for _ in range(8)] + [b"user-" + text(rng, 1) for _ in range(10)]
+    rows = [
+        b"\0",
+        b"\0\0",
+        b"a",
+        b"aa",
+        b"ab",
+        b"ab\0",
+        b"b",
+        b"\x7f",
+        b"\x80",
+        b"\xff",
+        b"\xff\xff",
+        b"r" * 130,
+    ]
+    rows += [rng.randbytes(rng.randint(1, 9)) for _ in range(8)] + [
+        b"user-" + text(rng, 1) for _ in range(10)
+    ]
     qualifiers = [b"", b"q", b"q\0", b"qq", "größe".encode(), b"\xfe\xff"]
-    return in_order(any_cell(rng, row, rng.choice(qualifiers)) for row in rows for _ in range(rng.randint(1, 9)))
+    return in_order(
+        any_cell(rng, row, rng.choice(qualifiers)) for row in rows for _ in range(rng.randint(1, 9))
+    )
 
 
 def short(rng: random.Random) -> list[Cell]:
@@ -101,20 +157,30 @@ def boundaries(rng: random.Random) -> list[Cell]:
     cells = [Cell(b"r" * length, family) for length in lengths if 0 < length <= 32767]
     cells += [Cell(b"qualifiers", family, b"q" * length) for length in lengths]
     cells += [Cell(b"values", family, b"%05d" % length, value=b"\x80" * length) for length in lengths]
-    cells += [Cell(b"tags", family, b"%05d" % n, tags=tag(64, b"t" * (n - 3))) for n in lengths if 3 <= n <= 32767]
+    cells += [
+        Cell(b"tags", family, b"%05d" % n, tags=tag(64, b"t" * (n - 3))) for n in lengths if 3 <= n <= 32767
+    ]
     return in_order([*cells, Cell(b"z", family)])
 
 
 def equal_keys(rng: random.Random) -> list[Cell]:
     """Runs of one key, as a flush can leave them. A block never ends inside one."""
-    return [Cell(b"row%02d" % n, value=b"%d" % id, sequence_id=id) for n in range(12) for id in range(1 + n * n % 13, 0, -1)]
+    return [
+        Cell(b"row%02d" % n, value=b"%d" % id, sequence_id=id)
+        for n in range(12)
+        for id in range(1 + n * n % 13, 0, -1)
+    ]
 
 
 def many_tags(rng: random.Random) -> list[Cell]:
     """More distinct tags than the dictionary holds: some stay in use, and some come back after eviction."""
     cells = []
     for n in range(260):
-        tags = tag(64, b"%d" % (n % 170)) + tag(65, b"hot") * (n % 20 == 0) + tag(64, b"%d" % rng.randrange(170)) * (n % 3 == 0)
+        tags = (
+            tag(64, b"%d" % (n % 170))
+            + tag(65, b"hot") * (n % 20 == 0)
+            + tag(64, b"%d" % rng.randrange(170)) * (n % 3 == 0)
+        )
         cells.append(Cell(b"%03d" % n, b"f", tags=tags + tag(66, b"long" * 40) * (n % 129 == 0)))
     return cells
 
@@ -135,19 +201,31 @@ def large(rng: random.Random) -> list[Cell]:
 def catalog(rng: random.Random) -> list[Cell]:
     """Rows shaped like those of hbase:meta, whose order differs from the order of their bytes."""
     tables, starts = [b"t", b"t!", b"t-2", b"ns:t"], [b"", b"\0", b"a", b"a!", b"a,b", b"a,b,", b"\xff"]
-    parts = sorted((table, start, id) for table in tables for start in starts for id in (b"1700.ab.", b"99.cd."))
-    return [Cell(b",".join(part), b"info", column, value=rng.randbytes(4)) for part in parts for column in (b"regioninfo", b"server")]
+    parts = sorted(
+        (table, start, id) for table in tables for start in starts for id in (b"1700.ab.", b"99.cd.")
+    )
+    return [
+        Cell(b",".join(part), b"info", column, value=rng.randbytes(4))
+        for part in parts
+        for column in (b"regioninfo", b"server")
+    ]
 
 
 def trie(rng: random.Random) -> list[Cell]:
     """For PREFIX_TREE: a node of 256 children, a deep chain, qualifiers that share their ends, two-byte indexes."""
-    rows = [b"fan" + bytes([n]) for n in range(256)] + [b"chain"[: n % 6] + b"x" * (n // 6) for n in range(1, 90)]
+    rows = [b"fan" + bytes([n]) for n in range(256)] + [
+        b"chain"[: n % 6] + b"x" * (n // 6) for n in range(1, 90)
+    ]
     rows += [b"fan", b"fan\x80" + b"token" * 30, b"\0", b"\xff\xff"]
     cells = []
     for row in rows:
         for _ in range(rng.choice([1, 1, 1, 2])):
-            cell = any_cell(rng, row, rng.choice([b"", rng.randbytes(1), rng.randbytes(2) + b"-name", b"name"]))
-            cells.append(cell._replace(timestamp=RECENT + rng.randrange(2**20), sequence_id=300 + rng.randrange(2**17)))
+            cell = any_cell(
+                rng, row, rng.choice([b"", rng.randbytes(1), rng.randbytes(2) + b"-name", b"name"])
+            )
+            cells.append(
+                cell._replace(timestamp=RECENT + rng.randrange(2**20), sequence_id=300 + rng.randrange(2**17))
+            )
     return in_order(cells)
 
 
@@ -163,9 +241,15 @@ def activity(seed: int, rows: range, kinds: list[int]) -> list[Cell]:
     for n in rows:
         for _ in range(rng.randint(1, 3)):
             kind = rng.choice(kinds)
-            qualifier = b"" if kind in (DELETE_FAMILY, DELETE_FAMILY_VERSION) else rng.choice([b"name", "größe".encode()])
+            qualifier = (
+                b""
+                if kind in (DELETE_FAMILY, DELETE_FAMILY_VERSION)
+                else rng.choice([b"name", "größe".encode()])
+            )
             value = text(rng, 2) if kind == PUT else b""
-            cells.append(Cell("行%03d".encode() % n, b"cf", qualifier, RECENT + rng.randrange(4), kind, value))
+            cells.append(
+                Cell("行%03d".encode() % n, b"cf", qualifier, RECENT + rng.randrange(4), kind, value)
+            )
     return in_order(cells)
 
 

@@ -8,7 +8,12 @@ import golden_inputs as inputs
 RELEASES = ["2.6.4", "2.5.11", "2.4.18", "1.7.2", "0.98.24", "0.94.27"]
 DELTA_ENCODINGS = ["PREFIX", "DIFF", "FAST_DIFF"]
 # Names of 128 bytes and more tell Hadoop's varint from protobuf's.
-META_BLOCKS = {b"bloomFilter": b"\0\xff data", b"empty": b"", "größe".encode(): b"x" * 300, b"n" * 200: b"long name"}
+META_BLOCKS = {
+    b"bloomFilter": b"\0\xff data",
+    b"empty": b"",
+    "größe".encode(): b"x" * 300,
+    b"n" * 200: b"long name",
+}
 
 
 class Recipe(NamedTuple):
@@ -18,19 +23,31 @@ class Recipe(NamedTuple):
     meta_blocks: dict[bytes, bytes]
 
 
-def recipe(name: str, source: inputs.Input, meta_blocks: dict[bytes, bytes] | None = None, **options: object) -> Recipe:
+def recipe(
+    name: str, source: inputs.Input, meta_blocks: dict[bytes, bytes] | None = None, **options: object
+) -> Recipe:
     settings = {"block_size": "1024"} | {option: str(value) for option, value in options.items()}
     return Recipe(name.lower().replace("_", "-"), source, settings, meta_blocks or {})
 
 
 def recipes(release: str) -> Iterator[Recipe]:
     if release == "2.6.4":
-        for each in [*plain_files(), *encodings(), *codecs(), *protection(), *blooms(), *indexes(), *oddities()]:
+        for each in [
+            *plain_files(),
+            *encodings(),
+            *codecs(),
+            *protection(),
+            *blooms(),
+            *indexes(),
+            *oddities(),
+        ]:
             yield each._replace(options={"version": "3.3"} | each.options)
         return
     versions = {"2.5.11": ["3.3"], "2.4.18": ["3.3"], "0.94.27": ["2.0", "2.1"]}.get(release, ["2.3", "3.0"])
     for version in versions:
-        defaults = {"version": version} | ({"checksum": "CRC32"} if release.startswith("0.") and version != "2.0" else {})
+        defaults = {"version": version} | (
+            {"checksum": "CRC32"} if release.startswith("0.") and version != "2.0" else {}
+        )
         for each in survey(release, version):
             yield each._replace(name=f"v{version}-{each.name}", options=defaults | each.options)
 
@@ -45,18 +62,30 @@ def plain_files() -> Iterator[Recipe]:
     yield recipe("plain-no-seqids", inputs.plain, seqids="false")
     yield recipe("plain-meta-blocks", inputs.plain, META_BLOCKS, checksum="NULL")
     yield recipe("plain-index-2-levels", inputs.plain, block_size=200, index_chunk_size=400)
-    yield recipe("plain-index-3-levels-gz", inputs.plain, block_size=100, index_chunk_size=100, compression="GZ")
+    yield recipe(
+        "plain-index-3-levels-gz", inputs.plain, block_size=100, index_chunk_size=100, compression="GZ"
+    )
 
 
 def encodings() -> Iterator[Recipe]:
     for encoding in ["NONE", *DELTA_ENCODINGS, "ROW_INDEX_V1"]:
         yield recipe(f"encoding-{encoding}", inputs.mixed, encoding=encoding)
-        yield recipe(f"encoding-{encoding}-tags", inputs.mixed, encoding=encoding, tags="true", seqids="false")
-        yield recipe(f"boundaries-{encoding}", inputs.boundaries, encoding=encoding, tags="true", compression="GZ")
+        yield recipe(
+            f"encoding-{encoding}-tags", inputs.mixed, encoding=encoding, tags="true", seqids="false"
+        )
+        yield recipe(
+            f"boundaries-{encoding}", inputs.boundaries, encoding=encoding, tags="true", compression="GZ"
+        )
     for encoding in [*DELTA_ENCODINGS, "ROW_INDEX_V1"]:
         yield recipe(f"tag-dictionary-{encoding}", inputs.mixed, encoding=encoding, tags="compressed")
     for encoding in DELTA_ENCODINGS:
-        yield recipe(f"tag-eviction-{encoding}", inputs.many_tags, encoding=encoding, tags="compressed", block_size=65536)
+        yield recipe(
+            f"tag-eviction-{encoding}",
+            inputs.many_tags,
+            encoding=encoding,
+            tags="compressed",
+            block_size=65536,
+        )
 
 
 def codecs() -> Iterator[Recipe]:
@@ -74,10 +103,19 @@ def protection() -> Iterator[Recipe]:
         yield recipe(f"checksum-{checksum}", inputs.mixed, checksum=checksum, bytes_per_checksum=100)
     for key_hash in ["MD5", "SHA-256"]:
         yield recipe(f"aes-{key_hash}", inputs.mixed, encryption="AES", key_hash=key_hash)
-        yield recipe(f"aes-{key_hash}-gz", inputs.prose, encryption="AES", key_hash=key_hash, compression="GZ", bloom="ROW")
+        yield recipe(
+            f"aes-{key_hash}-gz",
+            inputs.prose,
+            encryption="AES",
+            key_hash=key_hash,
+            compression="GZ",
+            bloom="ROW",
+        )
     yield recipe("aes-empty", inputs.empty, META_BLOCKS, encryption="AES")
     everything = {"encoding": "FAST_DIFF", "tags": "compressed", "bloom": "ROWCOL", "index_chunk_size": 128}
-    yield recipe("aes-with-everything", inputs.mixed, META_BLOCKS, encryption="AES", compression="ZSTD", **everything)
+    yield recipe(
+        "aes-with-everything", inputs.mixed, META_BLOCKS, encryption="AES", compression="ZSTD", **everything
+    )
 
 
 def blooms() -> Iterator[Recipe]:
@@ -85,13 +123,22 @@ def blooms() -> Iterator[Recipe]:
         chunks = {"bloom_hash": hash, "bloom_chunk_size": 128}
         yield recipe(f"bloom-row-{hash}", inputs.short, None, bloom="ROW", **chunks)
         yield recipe(f"bloom-rowcol-{hash}", inputs.columns, None, bloom="ROWCOL", **chunks)
-        yield recipe(f"bloom-prefix-{hash}", inputs.short, None, bloom="ROWPREFIX_FIXED_LENGTH", bloom_prefix_length=3, **chunks)
+        yield recipe(
+            f"bloom-prefix-{hash}",
+            inputs.short,
+            None,
+            bloom="ROWPREFIX_FIXED_LENGTH",
+            bloom_prefix_length=3,
+            **chunks,
+        )
     yield recipe("bloom-row-one-key", inputs.one, bloom="ROW")
 
 
 def indexes() -> Iterator[Recipe]:
     yield recipe("index-2-levels", inputs.mixed, block_size=200, index_chunk_size=256)
-    yield recipe("index-3-levels", inputs.mixed, block_size=100, index_chunk_size=64, bloom="ROW", encoding="FAST_DIFF")
+    yield recipe(
+        "index-3-levels", inputs.mixed, block_size=100, index_chunk_size=64, bloom="ROW", encoding="FAST_DIFF"
+    )
     yield recipe("index-4-levels", inputs.mixed, block_size=100, index_chunk_size=100, min_index_entries=2)
 
 
@@ -132,6 +179,8 @@ def prefix_trees(tags: str) -> Iterator[Recipe]:
         yield tree("plain", inputs.plain, seqids="false")
         yield tree("wide-row", inputs.wide_row, block_size=65536)
         yield tree("equal-keys", inputs.equal_keys, block_size=256)
-        yield tree("trie-many-blocks", inputs.trie, tags=tags, block_size=300, index_chunk_size=256, bloom="ROW")
+        yield tree(
+            "trie-many-blocks", inputs.trie, tags=tags, block_size=300, index_chunk_size=256, bloom="ROW"
+        )
         yield tree("many-tags", inputs.many_tags, tags=tags, block_size=65536)
         yield tree("boundaries", inputs.boundaries, tags=tags, block_size=1 << 20, compression="GZ")

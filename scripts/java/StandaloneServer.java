@@ -77,7 +77,8 @@ public final class StandaloneServer {
     conf.setBoolean("hbase.unsafe.stream.capability.enforce", false);
     conf.setInt("hbase.master.wait.on.regionservers.mintostart", 1);
     conf.setBoolean("hbase.regionserver.compaction.enabled", false);
-    conf.setInt("hbase.zookeeper.property.clientPort", new MiniZooKeeperCluster(conf).startup(new File(folder, "zookeeper")));
+    int zookeeperPort = new MiniZooKeeperCluster(conf).startup(new File(folder, "zookeeper"));
+    conf.setInt("hbase.zookeeper.property.clientPort", zookeeperPort);
     new LocalHBaseCluster(conf).startup();
     return conf;
   }
@@ -96,7 +97,8 @@ public final class StandaloneServer {
   }
 
   private static Protocol.Verb onTable(TableVerb verb) {
-    return (arguments, reply) -> verb.answer(TableName.valueOf(arguments.get(0)), arguments.subList(1, arguments.size()), reply);
+    return (arguments, reply) ->
+        verb.answer(TableName.valueOf(arguments.get(0)), arguments.subList(1, arguments.size()), reply);
   }
 
   private void create(TableName table, List<String> arguments, Protocol reply) throws IOException {

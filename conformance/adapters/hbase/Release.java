@@ -1,3 +1,4 @@
+import java.io.File;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.charset.StandardCharsets;
@@ -59,16 +60,17 @@ enum Release {
     require(RUNNING.codecs.contains(name), "codec " + name);
   }
 
-  /** Unsupported if the file ends in the trailer of a version, or names a codec, that this release lacks. */
+  /** Unsupported if the file's trailer names a version, a key hash or a codec that this release lacks. */
   static void requireReader(String path) throws IOException {
-    long size;
-    try (RandomAccessFile file = new RandomAccessFile(path, "r")) {
-      size = file.length();
-      String version = version(file);
-      require(version == null || !RUNNING.versionsRefused.contains(version), "reading version " + version);
+    String trailer = trailer(path);
+    if (trailer == null) {
+      return;
     }
+    String version = (int) trailer.charAt(trailer.length() - 1) + "." + (int) trailer.charAt(trailer.length() - 4);
+    require(!RUNNING.versionsRefused.contains(version), "reading version " + version);
+    require(isAtLeast(V2_4) || !trailer.contains("SHA-"), "a key hash other than MD5");
     if (RUNNING != V2_6) {
-      requireCodec(codec(path, size));
+      requireCodec(codec(path));
     }
   }
 
@@ -82,20 +84,21 @@ enum Release {
     }
   }
 
-  /** Null unless the trailer's magic stands where the version says. */
-  private static String version(RandomAccessFile file) throws IOException {
-    byte[] tail = new byte[(int) Math.min(file.length(), 4096)];
-    file.seek(file.length() - tail.length);
-    file.readFully(tail);
-    String text = new String(tail, StandardCharsets.ISO_8859_1);
-    boolean found = text.endsWith("\0\0\2") && text.startsWith("TRABLK\"$", tail.length - 212)
-        || text.endsWith("\0\0\3") && text.startsWith("TRABLK\"$", tail.length - 4096);
-    return found ? tail[tail.length - 1] + "." + tail[tail.length - 4] : null;
+  /** A character to a byte. Null unless the magic stands where the major version says. */
+  private static String trailer(String path) throws IOException {
+    try (RandomAccessFile file = new RandomAccessFile(path, "r")) {
+      byte[] bytes = new byte[(int) Math.min(file.length(), 4096)];
+      file.seek(file.length() - bytes.length);
+      file.readFully(bytes);
+      String tail = new String(bytes, StandardCharsets.ISO_8859_1);
+      int start = tail.length() - (tail.endsWith("\0\0\2") ? 212 : tail.endsWith("\0\0\3") ? 4096 : 0);
+      return tail.startsWith("TRABLK\"$", start) ? tail.substring(start) : null;
+    }
   }
 
-  private static String codec(String path, long size) {
+  private static String codec(String path) {
     try (FSDataInputStream in = LocalFiles.FS.open(LocalFiles.path(path))) {
-      return FixedFileTrailer.readFromStream(in, size).getCompressionCodec().name();
+      return FixedFileTrailer.readFromStream(in, new File(path).length()).getCompressionCodec().name();
     } catch (ArrayIndexOutOfBoundsException pastTheLastCodec) {
       return "of a later id";
     } catch (IOException | RuntimeException leftForTheRealOpen) {

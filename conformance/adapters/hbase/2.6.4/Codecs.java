@@ -103,7 +103,8 @@ final class Codecs {
     @Override
     byte[] compress(byte[] chunk) throws IOException {
       ByteArrayOutputStream out = new ByteArrayOutputStream();
-      try (OutputStream lzma = new LZMAOutputStream(out, new LZMA2Options(), chunk.length, BasicArrayCache.getInstance())) {
+      LZMA2Options defaults = new LZMA2Options();
+      try (OutputStream lzma = new LZMAOutputStream(out, defaults, chunk.length, BasicArrayCache.getInstance())) {
         lzma.write(chunk);
       }
       return out.toByteArray();

@@ -68,7 +68,11 @@ public final class EitherZstdCodec extends ZstdCodec {
       return (in.remaining() < 4 || in.getIntAfterPosition(0) != FRAME_MAGIC) && framed.canDecompress(out, in);
     }
 
-    @Override public int decompress(ByteBuff out, ByteBuff in, int size) throws IOException { return framed.decompress(out, in, size); }
+    @Override
+    public int decompress(ByteBuff out, ByteBuff in, int size) throws IOException {
+      return framed.decompress(out, in, size);
+    }
+
     @Override public void reinit(Compression.HFileDecompressionContext context) { framed.reinit(context); }
     @Override public void close() throws IOException { framed.close(); }
   }
@@ -79,7 +83,12 @@ public final class EitherZstdCodec extends ZstdCodec {
     }
 
     @Override public int read() throws IOException { return in.read(); }
-    @Override public int read(byte[] bytes, int offset, int length) throws IOException { return in.read(bytes, offset, length); }
+
+    @Override
+    public int read(byte[] bytes, int offset, int length) throws IOException {
+      return in.read(bytes, offset, length);
+    }
+
     @Override public void resetState() {}
   }
 

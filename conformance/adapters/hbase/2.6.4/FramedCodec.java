@@ -60,7 +60,11 @@ abstract class FramedCodec extends DefaultCodec {
     @Override public void end() {}
     @Override public void reinit(Configuration conf) {}
     @Override public long getBytesWritten() { throw new UnsupportedOperationException(); }
-    @Override public void setDictionary(byte[] bytes, int offset, int length) { throw new UnsupportedOperationException(); }
+
+    @Override
+    public void setDictionary(byte[] bytes, int offset, int length) {
+      throw new UnsupportedOperationException();
+    }
   }
 
   private final class ChunkDecompressor implements Decompressor {
@@ -91,6 +95,10 @@ abstract class FramedCodec extends DefaultCodec {
     @Override public int getRemaining() { return 0; }
     @Override public void reset() {}
     @Override public void end() {}
-    @Override public void setDictionary(byte[] bytes, int offset, int length) { throw new UnsupportedOperationException(); }
+
+    @Override
+    public void setDictionary(byte[] bytes, int offset, int length) {
+      throw new UnsupportedOperationException();
+    }
   }
 }

@@ -85,6 +85,6 @@ final class StoreReader implements Closeable {
 
   @Override
   public void close() throws IOException {
-    file.close(false);
+    file.close(true);
   }
 }
