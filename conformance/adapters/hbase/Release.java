@@ -20,9 +20,12 @@ enum Release {
   static final Release RUNNING = Arrays.stream(values())
       .filter(release -> release.number.equals(System.getProperty("hfile.release"))).findAny().get();
 
-  /** Enum constants and classes that files name, and that some release does not have. */
-  private static final Pattern KNOWN_ELSEWHERE = Pattern.compile("[.$](PREFIX_TREE|ROW_INDEX_V1|ROWPREFIX_FIXED_LENGTH"
-      + "|(Meta|InnerStore)?CellComparator(Impl)?|(KV|Meta|RootKey|RawBytes)Comparator|PureJavaCrc32C)$");
+  /** How a release complains of an enum constant or a class that files name, and that it does not have. */
+  private static final Pattern KNOWN_ELSEWHERE = Pattern.compile(String.join("|",
+      "No enum const.*\\.(PREFIX_TREE|ROW_INDEX_V1|ROWPREFIX_FIXED_LENGTH)",
+      "org\\.apache\\.hadoop\\.hbase\\.KeyValue\\$(KV|Meta|RootKey|RawBytes)Comparator",
+      "org\\.apache\\.hadoop\\.hbase\\.(Meta|InnerStore)?CellComparator(Impl)?(\\$MetaCellComparator)?",
+      "Bad constructor for CRC32C"));
 
   final String number;
   private final List<String> versionsWritten;
@@ -78,9 +81,7 @@ enum Release {
   static void requireNames(Throwable failure) {
     for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
       String message = String.valueOf(cause.getMessage());
-      if (cause instanceof ClassNotFoundException || message.startsWith("No enum const")) {
-        require(!KNOWN_ELSEWHERE.matcher(message).find(), message.substring(message.lastIndexOf('.') + 1));
-      }
+      require(!KNOWN_ELSEWHERE.matcher(message).matches(), message.substring(message.lastIndexOf('.') + 1));
     }
   }
 
