@@ -1,0 +1,180 @@
+//! Reading one block: bounds, header, checksums, decryption, decompression.
+
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+use super::{BlockHandle, BlockHeader, BlockType};
+use crate::cipher::FileKey;
+use crate::codec::Codec;
+use crate::error::expect_equal;
+use crate::limits::check_block_bytes;
+use crate::text::Escaped;
+use crate::{Compression, Error, ReadOptions, Result, Rule, Source, Structure, Trailer, Version};
+
+/// A block's payload, decrypted and decompressed, in memory that the next block can reuse.
+#[derive(Clone, Default)]
+pub struct Payload {
+    /// Only ever grows, so that reuse costs no zeroing.
+    buffer: Vec<u8>,
+    range: Range<usize>,
+    /// Holds the stored bytes while they are decompressed.
+    spare: Vec<u8>,
+}
+
+impl Payload {
+    /// Gives back the memory that only a next block would use.
+    pub(crate) fn shrink(&mut self) {
+        self.spare = Vec::new();
+        self.buffer.truncate(self.range.end);
+        self.buffer.shrink_to_fit();
+    }
+
+    pub(crate) fn memory(&self) -> usize {
+        self.buffer.capacity() + self.spare.capacity()
+    }
+}
+
+impl Deref for Payload {
+    type Target = [u8];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u8] {
+        &self.buffer[self.range.clone()]
+    }
+}
+
+impl From<Vec<u8>> for Payload {
+    fn from(buffer: Vec<u8>) -> Self {
+        Self { range: 0..buffer.len(), buffer, spare: Vec::new() }
+    }
+}
+
+/// Reads the blocks of one file. Its fields are public so that a file with no trailer can be read on a guess.
+#[derive(Clone)]
+pub struct BlockReader {
+    /// The file.
+    pub source: Arc<dyn Source>,
+    /// Where the blocks end and the trailer starts.
+    pub end: u64,
+    /// The version, which gives the form of a header.
+    pub version: Version,
+    /// The codec of every payload.
+    pub codec: Codec,
+    /// The key of every payload.
+    pub key: Option<FileKey>,
+}
+
+impl BlockReader {
+    /// Reads the trailer, and sets up what it asks for.
+    pub fn open(source: Arc<dyn Source>, options: &ReadOptions) -> Result<(Self, Trailer)> {
+        let (trailer, end) = Trailer::read(&source)?;
+        let in_trailer = |error: Error| error.at(Structure::Trailer, end);
+        let codec = Codec { zstd_dictionary: options.zstd_dictionary.clone(), ..trailer.compression.into() };
+        let unwrap = |wrapped| FileKey::unwrap(wrapped, options.master_key.as_ref());
+        let key = trailer.wrapped_key.as_deref().map(unwrap).transpose().map_err(in_trailer)?;
+        trailer.compression.check_built().map_err(in_trailer)?;
+        Ok((Self { source, end, version: trailer.version, codec, key }, trailer))
+    }
+
+    /// The header at `offset` and the place of its block, which is checked to lie before the trailer.
+    pub fn header_at(&self, offset: u64) -> Result<(BlockHeader, BlockHandle)> {
+        let read = || {
+            let bytes = &mut [0; 33][..self.version.header_size()];
+            self.check_bounds(BlockHandle { offset, size: bytes.len() as u32 })?;
+            self.source.read_at(offset, bytes)?;
+            let header = BlockHeader::decode(self.version, bytes, &mut ())?;
+            let handle = BlockHandle { offset, size: header.block_size() as u32 };
+            self.check_bounds(handle)?;
+            Ok((header, handle))
+        };
+        read().map_err(|error: Error| error.at(Structure::BlockHeader, offset))
+    }
+
+    /// Reads a block of type `expected` into `payload`, verifying its checksums.
+    pub fn read_into(
+        &self,
+        handle: BlockHandle,
+        expected: BlockType,
+        payload: &mut Payload,
+    ) -> Result<BlockHeader> {
+        let header = self.read_stored_into(handle, expected, payload)?;
+        if self.codec.compression == Compression::None {
+            expect_equal(Rule::BlockSizes, "uncompressed size", payload.len(), header.uncompressed_size)?;
+        } else {
+            let stored = std::mem::take(&mut payload.range);
+            std::mem::swap(&mut payload.buffer, &mut payload.spare);
+            self.codec.decompress(&payload.spare[stored], header.uncompressed_size, &mut payload.buffer)?;
+            payload.range = 0..header.uncompressed_size;
+        }
+        Ok(header)
+    }
+
+    /// As [`Self::read_into`], but leaves the payload compressed.
+    pub fn read_stored_into(
+        &self,
+        handle: BlockHandle,
+        expected: BlockType,
+        payload: &mut Payload,
+    ) -> Result<BlockHeader> {
+        let size = handle.size as usize;
+        self.check_bounds(handle)?;
+        check_block_bytes("the stored block", size)?;
+        payload.range = 0..0;
+        if self.codec.compression != Compression::None {
+            // Each buffer keeps its role, and so its size.
+            std::mem::swap(&mut payload.buffer, &mut payload.spare);
+        }
+        if payload.buffer.len() < size {
+            payload.buffer = vec![0; size + size / 64];
+        }
+        let block = &mut payload.buffer[..size];
+        self.source.read_at(handle.offset, block)?;
+        let header = BlockHeader::decode(self.version, block, &mut ())?;
+        expect_equal(Rule::IndexEntries, "block size in the index entry", header.block_size(), size)?;
+        header.verify_checksums(block)?;
+        if header.block_type != expected {
+            let rule = match (expected.structure(None), header.block_type.structure(None)) {
+                (Structure::DataBlock, Structure::DataBlock) => Rule::EncodingId,
+                (_, Structure::LeafIndex | Structure::IntermediateIndex) => Rule::IndexLevels,
+                _ => Rule::BlockHeader,
+            };
+            return Err(Error::damaged(
+                rule,
+                "magic",
+                Escaped(expected.magic()),
+                Escaped(header.block_type.magic()),
+            ));
+        }
+        let mut range = self.version.header_size()..header.data_size();
+        if let Some(key) = &self.key {
+            range.start += key.decrypt(&mut block[range.clone()])?;
+        }
+        payload.range = range;
+        Ok(header)
+    }
+
+    /// Reads a block of type `expected` and decodes its payload, placing any error in `structure`.
+    pub fn decode<T>(
+        &self,
+        handle: BlockHandle,
+        expected: BlockType,
+        structure: Structure,
+        decode: impl FnOnce(Payload) -> Result<T>,
+    ) -> Result<T> {
+        let mut payload = Payload::default();
+        let decoded = self.read_into(handle, expected, &mut payload).and_then(|_| decode(payload));
+        decoded.map_err(|error| error.at(structure, handle.offset))
+    }
+
+    fn check_bounds(&self, handle: BlockHandle) -> Result<()> {
+        if handle.end() <= self.end {
+            return Ok(());
+        }
+        Err(Error::damaged(
+            Rule::FileLimits,
+            "block",
+            format!("one that ends by offset {}", self.end),
+            handle,
+        ))
+    }
+}

@@ -1,0 +1,205 @@
+//! One block of an index, in its two forms.
+//!
+//! ```text
+//! root:     (offset (8) | size (4) | key length (vint) | key)... | [mid key pointer (16)]
+//! non-root: count (4) | count + 1 entry offsets (4) | (offset (8) | size (4) | key)...
+//! ```
+
+use std::ops::Range;
+
+use crate::block::BlockHandle;
+use crate::error::expect_equal;
+use crate::input::{Input, Trace};
+use crate::key::bare_row;
+use crate::varint::{put_vint, vint_size};
+use crate::{Error, Key, OwnedKey, Result, Rule};
+
+const HANDLE_BYTES: usize = 12;
+
+/// The leaf, and the entry in it, of the middle data block. It ends the root of an index of several levels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct MidKeyPointer {
+    pub leaf: BlockHandle,
+    pub entry: u32,
+}
+
+#[derive(Clone, Debug)]
+struct Entry {
+    handle: BlockHandle,
+    key: Range<u32>,
+}
+
+/// Blocks, each with a key.
+#[derive(Clone, Debug, Default)]
+pub struct IndexBlock {
+    entries: Vec<Entry>,
+    keys: Vec<u8>,
+    root_size: usize,
+    /// Present in the root of a data index of several levels.
+    pub mid_key: Option<MidKeyPointer>,
+    /// Whether some keys were stored cut after the row, as Hudi writes them.
+    pub(crate) had_bare_keys: bool,
+}
+
+impl IndexBlock {
+    /// Decodes the root of a data index.
+    pub fn decode_root(payload: &[u8], count: u32, levels: u32, trace: &mut impl Trace) -> Result<Self> {
+        let mut input = Input::new(payload, Rule::IndexRoot, trace);
+        let mut block = Self::decode_root_entries(&mut input, count)?;
+        if levels > 1 && !input.is_empty() {
+            block.mid_key =
+                Some(MidKeyPointer { leaf: decode_handle(&mut input)?, entry: input.u32("mid key entry")? });
+        }
+        input.expect_end(&format!("the {count} entries that the trailer counts"))?;
+        Ok(block)
+    }
+
+    pub(crate) fn decode_root_entries(input: &mut Input<'_, '_, impl Trace>, count: u32) -> Result<Self> {
+        let mut block = Self::with_room(count as usize, input.rest().len());
+        for _ in 0..count {
+            block.push(decode_handle(input)?, input.vint_prefixed("key length", "key")?);
+        }
+        Ok(block)
+    }
+
+    /// Decodes a leaf or an intermediate block.
+    pub fn decode_non_root(payload: &[u8], trace: &mut impl Trace) -> Result<Self> {
+        let mut input = Input::new(payload, Rule::IndexNonRoot, trace);
+        let count = input.u32("entry count")?;
+        let offsets = (0..=count).map(|_| input.u32("entry offset")).collect::<Result<Vec<_>>>()?;
+        expect_equal(Rule::IndexNonRoot, "first entry offset", 0, offsets[0])?;
+        if count == 0 {
+            return Err(input.damaged("entry count", "at least 1", 0));
+        }
+        let mut block = Self::with_room(count as usize, payload.len());
+        for &[start, end] in offsets.array_windows() {
+            let key_length = (end.saturating_sub(start) as usize).checked_sub(HANDLE_BYTES);
+            let key_length = key_length
+                .ok_or_else(|| input.damaged("entry offset", format!("12 or more past {start}"), end))?;
+            block.push(decode_handle(&mut input)?, input.bytes("key", key_length)?);
+        }
+        input.expect_end("entries")?;
+        Ok(block)
+    }
+
+    fn with_room(count: usize, bytes: usize) -> Self {
+        Self {
+            entries: Vec::with_capacity(count.min(bytes / HANDLE_BYTES)),
+            keys: Vec::with_capacity(bytes),
+            ..Self::default()
+        }
+    }
+
+    /// Checks that the blocks ascend and that the keys are cell keys. A bare one becomes the first on its row.
+    pub(crate) fn with_cell_keys(self) -> Result<Self> {
+        if let Some([before, after]) =
+            self.entries.array_windows().find(|[before, after]| before.handle.offset >= after.handle.offset)
+        {
+            let expected = format!("one past {}", before.handle.offset);
+            return Err(Error::damaged(Rule::IndexEntries, "block offset", expected, after.handle.offset));
+        }
+        if self.entries().all(|(_, key)| Key::parse(key).is_ok()) {
+            return Ok(self);
+        }
+        let mut completed = Self { mid_key: self.mid_key, had_bare_keys: true, ..Self::default() };
+        for (handle, key) in self.entries() {
+            match bare_row(key) {
+                Some(row) => completed.push(handle, OwnedKey::first_on_row(row)?.as_key().as_bytes()),
+                None => completed.push(handle, Key::parse(key)?.as_bytes()),
+            }
+        }
+        Ok(completed)
+    }
+
+    /// Adds an entry at the end.
+    pub fn push(&mut self, handle: BlockHandle, key: &[u8]) {
+        let start = self.keys.len() as u32;
+        self.keys.extend_from_slice(key);
+        self.entries.push(Entry { handle, key: start..self.keys.len() as u32 });
+        self.root_size += HANDLE_BYTES + vint_size(key.len() as i64) + key.len();
+    }
+
+    /// The number of entries.
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Whether there are no entries.
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// The entry at `index`.
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<(BlockHandle, &[u8])> {
+        self.entries.get(index).map(|entry| (entry.handle, self.key_of(entry)))
+    }
+
+    /// The entries in order.
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = (BlockHandle, &[u8])> + ExactSizeIterator {
+        self.entries.iter().map(|entry| (entry.handle, self.key_of(entry)))
+    }
+
+    #[inline(always)]
+    fn key_of(&self, entry: &Entry) -> &[u8] {
+        &self.keys[entry.key.start as usize..entry.key.end as usize]
+    }
+
+    /// How many entries, from the first on, have a key that satisfies `is_before`.
+    #[inline]
+    pub(crate) fn count_while(&self, is_before: impl Fn(&[u8]) -> bool) -> usize {
+        self.entries.partition_point(|entry| is_before(self.key_of(entry)))
+    }
+
+    pub(crate) fn memory(&self) -> usize {
+        self.keys.capacity() + self.entries.capacity() * size_of::<Entry>()
+    }
+
+    pub(crate) fn root_size(&self) -> usize {
+        self.root_size
+    }
+
+    pub(crate) fn non_root_size(&self) -> usize {
+        8 + (4 + HANDLE_BYTES) * self.len() + self.keys.len()
+    }
+
+    /// The payload in root form.
+    pub fn encode_root(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(self.root_size + 16);
+        for (handle, key) in self.entries() {
+            encode_handle(handle, &mut out);
+            put_vint(&mut out, key.len() as i64);
+            out.extend_from_slice(key);
+        }
+        if let Some(MidKeyPointer { leaf, entry }) = self.mid_key {
+            encode_handle(leaf, &mut out);
+            out.extend(entry.to_be_bytes());
+        }
+        out
+    }
+
+    /// The payload in non-root form.
+    pub fn encode_non_root(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(self.non_root_size());
+        let ends =
+            self.entries.iter().zip(1..).map(|(entry, count)| count * HANDLE_BYTES as u32 + entry.key.end);
+        for number in [self.len() as u32, 0].into_iter().chain(ends) {
+            out.extend(number.to_be_bytes());
+        }
+        for (handle, key) in self.entries() {
+            encode_handle(handle, &mut out);
+            out.extend_from_slice(key);
+        }
+        out
+    }
+}
+
+fn decode_handle(input: &mut Input<'_, '_, impl Trace>) -> Result<BlockHandle> {
+    Ok(BlockHandle { offset: input.u64("block offset")?, size: input.u32("block size")? })
+}
+
+fn encode_handle(handle: BlockHandle, out: &mut Vec<u8>) {
+    out.extend(handle.offset.to_be_bytes());
+    out.extend(handle.size.to_be_bytes());
+}

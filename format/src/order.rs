@@ -1,0 +1,170 @@
+//! The order of keys, the class names that select it, and the separators that an index stores.
+
+use std::cmp::Ordering;
+
+use crate::text::Abridged;
+use crate::{CellType, Error, Key, OwnedKey, Result, Rule, Version};
+
+/// The package of HBase's own comparators.
+pub const HBASE_PACKAGE: &str = "org.apache.hadoop.hbase.";
+
+/// Every class in [`HBASE_PACKAGE`] that a release has named in a trailer or accepts there.
+pub const HBASE_COMPARATORS: [(&str, Comparator); 13] = [
+    ("KeyValue$KeyComparator", Comparator::Cell),
+    ("KeyValue$KVComparator", Comparator::Cell),
+    ("CellComparator", Comparator::Cell),
+    ("CellComparatorImpl", Comparator::Cell),
+    ("InnerStoreCellComparator", Comparator::Cell),
+    ("KeyValue$RawBytesComparator", Comparator::Cell),
+    ("util.Bytes$ByteArrayComparator", Comparator::Cell),
+    ("KeyValue$MetaKeyComparator", Comparator::Meta),
+    ("KeyValue$MetaComparator", Comparator::Meta),
+    ("MetaCellComparator", Comparator::Meta),
+    ("CellComparator$MetaCellComparator", Comparator::Meta),
+    ("CellComparatorImpl$MetaCellComparator", Comparator::Meta),
+    ("KeyValue$RootKeyComparator", Comparator::Root),
+];
+
+/// Hudi's package, in which it also shades HBase, and its subclasses, which keep the usual order.
+pub(crate) const HUDI_PACKAGE: &str = "org.apache.hudi.";
+const HUDI_COMPARATORS: [&str; 2] = ["HoodieHBaseKVComparator", "HoodieKVComparator"];
+
+/// An order of keys. The three differ only in how they compare rows.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::VariantNames,
+)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Comparator {
+    /// Rows as unsigned bytes.
+    #[default]
+    Cell,
+    /// The catalog table's rows, `table,start key,region id`.
+    Meta,
+    /// The rows of 0.94's root table, `.META.,catalog row,region id`.
+    Root,
+}
+
+impl Comparator {
+    /// The order that a Java class name in a trailer stands for.
+    pub fn from_class_name(name: &str) -> Result<Self> {
+        let in_hudi = name.strip_prefix(HUDI_PACKAGE);
+        if in_hudi.is_some() && HUDI_COMPARATORS.iter().any(|class| name.ends_with(class)) {
+            return Ok(Self::Cell);
+        }
+        let class = in_hudi.unwrap_or(name).strip_prefix(HBASE_PACKAGE);
+        let known = HBASE_COMPARATORS.iter().find(|(known, _)| Some(*known) == class);
+        known.map(|&(_, comparator)| comparator).ok_or_else(|| {
+            Error::unsupported(Rule::TrailerComparator, format!("comparator {}", Abridged(name.as_bytes())))
+        })
+    }
+
+    /// The class in [`HBASE_PACKAGE`] that the trailer of `version` names for this order.
+    pub(crate) fn class_name(self, version: Version) -> &'static str {
+        match (self, version > Version::V3_0) {
+            (Self::Cell, false) => "KeyValue$KeyComparator",
+            (Self::Cell, true) => "KeyValue$KVComparator",
+            (Self::Meta, false) => "KeyValue$MetaKeyComparator",
+            (Self::Meta, true) => "KeyValue$MetaComparator",
+            (Self::Root, _) => "KeyValue$RootKeyComparator",
+        }
+    }
+
+    /// Compares two keys. Sequence ids take no part.
+    #[inline(always)]
+    pub fn compare(self, left: Key<'_>, right: Key<'_>) -> Ordering {
+        self.compare_rows(left.row(), right.row()).then_with(|| compare_within_row(left, right))
+    }
+
+    /// Compares two rows.
+    #[inline(always)]
+    pub fn compare_rows(self, left: &[u8], right: &[u8]) -> Ordering {
+        match self {
+            Self::Cell => compare_bytes(left, right),
+            Self::Meta | Self::Root => self.compare_catalog_rows(left, right),
+        }
+    }
+
+    fn compare_catalog_rows(self, left: &[u8], right: &[u8]) -> Ordering {
+        if self == Self::Meta {
+            return meta_parts(left).cmp(&meta_parts(right));
+        }
+        root_parts(left).cmp(&root_parts(right))
+    }
+
+    /// A short key after `left` and no later than `right`, as HBase 2.5 and later make for an index.
+    pub fn separator(self, left: Key<'_>, right: Key<'_>) -> OwnedKey {
+        let mut parts: [&[u8]; 3] = [b""; 3];
+        let pairs = [
+            (left.row(), right.row()),
+            (left.family(), right.family()),
+            (left.qualifier(), right.qualifier()),
+        ];
+        for (index, (before, after)) in pairs.into_iter().enumerate() {
+            if self == Self::Cell && before < after {
+                let shared = common_prefix(before, after);
+                let between = [&before[..shared], &[before.get(shared).map_or(0, |byte| byte + 1)]].concat();
+                parts[index] = &between;
+                return OwnedKey::first_on_column(parts[0], parts[1], parts[2])
+                    .unwrap_or_else(|_| right.to_owned());
+            }
+            parts[index] = after;
+        }
+        right.to_owned()
+    }
+}
+
+#[inline(always)]
+pub(crate) fn compare_within_row(left: Key<'_>, right: Key<'_>) -> Ordering {
+    let is_last_on_row = |key: Key<'_>| {
+        key.cell_type() == CellType::MINIMUM && key.row_and_column().len() == key.row_end() + 1
+    };
+    (is_last_on_row(left).cmp(&is_last_on_row(right)))
+        .then_with(|| compare_bytes(left.family(), right.family()))
+        .then_with(|| compare_bytes(left.qualifier(), right.qualifier()))
+        .then_with(|| right.timestamp().cmp(&left.timestamp()))
+        .then_with(|| right.cell_type().cmp(&left.cell_type()))
+}
+
+/// A catalog row as its table and, after the first comma, the rest split at its last comma.
+type MetaParts<'a> = (&'a [u8], Option<WithRegionId<'a, &'a [u8]>>);
+type WithRegionId<'a, StartKey> = (StartKey, Option<&'a [u8]>);
+
+fn meta_parts(row: &[u8]) -> MetaParts<'_> {
+    match row.iter().position(|&byte| byte == b',') {
+        Some(comma) => (&row[..comma], Some(split_at_last_comma(&row[comma + 1..]))),
+        None => (row, None),
+    }
+}
+
+fn root_parts(row: &[u8]) -> (&[u8], Option<WithRegionId<'_, MetaParts<'_>>>) {
+    let (table, rest) = meta_parts(row);
+    (table, rest.map(|(catalog_row, region_id)| (meta_parts(catalog_row), region_id)))
+}
+
+fn split_at_last_comma(bytes: &[u8]) -> WithRegionId<'_, &[u8]> {
+    match bytes.iter().rposition(|&byte| byte == b',') {
+        Some(comma) => (&bytes[..comma], Some(&bytes[comma + 1..])),
+        None => (bytes, None),
+    }
+}
+
+/// Unsigned byte order. The parts of a key are short, and a call to `memcmp` costs more than this.
+#[inline(always)]
+pub(crate) fn compare_bytes(left: &[u8], right: &[u8]) -> Ordering {
+    let shared = common_prefix(left, right);
+    left.get(shared).cmp(&right.get(shared))
+}
+
+/// How many bytes the two start with in common.
+#[inline(always)]
+pub(crate) fn common_prefix(left: &[u8], right: &[u8]) -> usize {
+    let mut shared = 0;
+    for (left, right) in left.as_chunks::<8>().0.iter().zip(right.as_chunks::<8>().0) {
+        let difference = u64::from_le_bytes(*left) ^ u64::from_le_bytes(*right);
+        if difference != 0 {
+            return shared + difference.trailing_zeros() as usize / 8;
+        }
+        shared += 8;
+    }
+    shared + left[shared..].iter().zip(&right[shared..]).take_while(|(left, right)| left == right).count()
+}

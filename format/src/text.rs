@@ -1,0 +1,70 @@
+//! Bytes as the HBase shell writes them: printable ASCII as it is, all else and the backslash as `\xNN`.
+
+use std::fmt;
+
+/// Shows bytes in the shell's notation, which is safe on a terminal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Escaped<'a>(pub &'a [u8]);
+
+impl fmt::Display for Escaped<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = Vec::with_capacity(self.0.len());
+        escape_into(&mut text, self.0);
+        f.pad(&String::from_utf8_lossy(&text))
+    }
+}
+
+/// Like [`Escaped`], but cut to a length that suits a message.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Abridged<'a>(pub &'a [u8]);
+
+impl fmt::Display for Abridged<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const KEPT: usize = 60;
+        match self.0.len().checked_sub(2 * KEPT) {
+            Some(cut @ 20..) => {
+                write!(f, "{}...({cut} more)...{}", Escaped(&self.0[..KEPT]), Escaped(&self.0[KEPT + cut..]))
+            }
+            _ => Escaped(self.0).fmt(f),
+        }
+    }
+}
+
+/// Appends `bytes` in the shell's notation.
+#[inline]
+pub fn escape_into(out: &mut Vec<u8>, bytes: &[u8]) {
+    let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) & (byte != b'\\');
+    // With no early exit, this test is vectorised.
+    if bytes.iter().fold(true, |plain, &byte| plain & is_plain(byte)) {
+        return out.extend_from_slice(bytes);
+    }
+    let mut end = out.len();
+    out.resize(end + 4 * bytes.len(), 0);
+    for &byte in bytes {
+        // Text and escapes alternate unpredictably in binary data, so this has no branch.
+        let digit = |nibble: u8| b"0123456789ABCDEF"[usize::from(nibble)];
+        let plain = is_plain(byte);
+        let first = if plain { byte } else { b'\\' };
+        out[end..end + 4].copy_from_slice(&[first, b'x', digit(byte >> 4), digit(byte & 15)]);
+        end += if plain { 1 } else { 4 };
+    }
+    out.truncate(end);
+}
+
+/// The bytes that `text` stands for. As in HBase, a backslash that starts no `\xNN` is itself.
+pub fn unescape(text: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(text.len());
+    let mut rest = text;
+    while let [first, after @ ..] = rest {
+        if let [b'\\', b'x', high, low, after @ ..] = rest
+            && let (Some(high), Some(low)) = (char::from(*high).to_digit(16), char::from(*low).to_digit(16))
+        {
+            bytes.push((high << 4 | low) as u8);
+            rest = after;
+        } else {
+            bytes.push(*first);
+            rest = after;
+        }
+    }
+    bytes
+}

@@ -1,0 +1,130 @@
+//! The checks that one data block allows by itself, which can run on any thread.
+
+use std::cell::RefCell;
+
+use crate::block::BlockHandle;
+use crate::bloom::{BloomFilter, BloomKeys, BloomProber};
+use crate::encoding::DataBlock;
+use crate::order::compare_within_row;
+use crate::summary::CellSummary;
+use crate::{Comparator, Error, Key, OwnedKey, Reader, Result, Rule, Structure, Tags};
+
+/// What the checks across blocks need of one that could be read.
+pub(super) struct CheckedBlock {
+    pub first_key: OwnedKey,
+    pub last_key: OwnedKey,
+    pub summary: CellSummary,
+    /// How often the general Bloom filter's key changes within the block.
+    pub bloom_key_changes: u64,
+    /// At most one per rule, so that one fault does not list every cell.
+    pub errors: Vec<Error>,
+}
+
+pub(super) fn check_data_block(reader: &Reader, handle: BlockHandle) -> Result<CheckedBlock> {
+    thread_local! {
+        static BLOCK: RefCell<DataBlock> = RefCell::default();
+    }
+    BLOCK.with_borrow_mut(|block| {
+        reader.read_data_block(handle, block)?;
+        let checked = check_cells(reader, block, handle.offset);
+        if block.payload().len() > 16 << 20 {
+            *block = DataBlock::default();
+        }
+        Ok(checked)
+    })
+}
+
+fn check_cells(reader: &Reader, block: &DataBlock, offset: u64) -> CheckedBlock {
+    let mut errors = Vec::<Error>::new();
+    let mut report = |error: Error| {
+        if !errors.iter().any(|known| known.rule() == error.rule()) {
+            errors.push(error.at(Structure::DataBlock, offset));
+        }
+    };
+    block.check_redundancy(reader.cell_shape()).unwrap_or_else(&mut report);
+    let comparator = reader.comparator();
+    let mut general = reader.bloom_filter().map(|filter| Probed::new(filter, Rule::BloomKeys));
+    let mut markers =
+        reader.delete_family_bloom_filter().map(|filter| Probed::new(filter, Rule::BloomDeleteFamily));
+    let mut summary = CellSummary::default();
+    let mut bloom_key_changes = 0;
+    let first_key = block.cell(0).key;
+    let mut previous = first_key;
+    for (index, cell) in block.cells().enumerate() {
+        let key = cell.key;
+        summary.add(cell);
+        let row_order = comparator.compare_rows(previous.row(), key.row());
+        if row_order.then_with(|| compare_within_row(previous, key)).is_gt() {
+            report(out_of_order(comparator, previous, key));
+        }
+        if !key.cell_type().is_stored() {
+            report(Error::damaged(
+                Rule::CellType,
+                format!("type of {key}"),
+                "4, 8, 10, 12 or 14",
+                key.cell_type().0,
+            ));
+        }
+        if let Some(error) = Tags(cell.tags).find_map(Result::err) {
+            report(error.about(key));
+        }
+        if let Some(probed) = &mut general {
+            let may_change = row_order.is_ne() || probed.filter.keys == BloomKeys::RowColumn;
+            let changed = may_change && changes_bloom_key(probed.filter.keys, previous, key);
+            bloom_key_changes += u64::from(changed);
+            if changed || index == 0 {
+                probed.check(reader, key).unwrap_or_else(&mut report);
+            }
+        }
+        if let (Some(probed), true) = (&mut markers, key.cell_type().is_family_marker()) {
+            probed.check(reader, key).unwrap_or_else(&mut report);
+        }
+        previous = key;
+    }
+    CheckedBlock {
+        first_key: first_key.to_owned(),
+        last_key: previous.to_owned(),
+        summary,
+        bloom_key_changes,
+        errors,
+    }
+}
+
+#[inline]
+pub(super) fn changes_bloom_key(keys: BloomKeys, previous: Key<'_>, key: Key<'_>) -> bool {
+    match keys {
+        BloomKeys::RowColumn => previous.row_and_column() != key.row_and_column(),
+        BloomKeys::Row(_) => keys.key_for(previous, &mut Vec::new()) != keys.key_for(key, &mut Vec::new()),
+    }
+}
+
+#[cold]
+pub(super) fn out_of_order(comparator: Comparator, previous: Key<'_>, key: Key<'_>) -> Error {
+    let rule = if comparator == Comparator::Cell { Rule::OrderCells } else { Rule::OrderMeta };
+    Error::damaged(rule, "key", format!("one at or after {previous}"), key)
+}
+
+struct Probed<'a> {
+    filter: &'a BloomFilter,
+    prober: BloomProber,
+    rule: Rule,
+    failed: bool,
+}
+
+impl<'a> Probed<'a> {
+    fn new(filter: &'a BloomFilter, rule: Rule) -> Self {
+        Self { filter, prober: BloomProber::default(), rule, failed: false }
+    }
+
+    #[inline]
+    fn check(&mut self, reader: &Reader, key: Key<'_>) -> Result<()> {
+        // A damaged chunk is not read again for every cell.
+        if self.failed
+            || self.prober.may_contain(reader, self.filter, key).inspect_err(|_| self.failed = true)?
+        {
+            return Ok(());
+        }
+        self.failed = true;
+        Err(Error::damaged(self.rule, format!("Bloom filter's answer for {key}"), "present", "absent"))
+    }
+}

@@ -1,0 +1,255 @@
+//! The settings of a file that is to be written, and their `name=value` form.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::str::FromStr;
+
+use strum::VariantNames;
+
+use crate::bloom::BloomHash;
+use crate::codec::Codec;
+use crate::limits::{MAX_BLOCK_BYTES, MAX_ROW_BYTES};
+use crate::text::Abridged;
+use crate::{
+    AesKey, BloomType, CellShape, ChecksumType, Comparator, Encoding, Error, FileInfo, KeyHash, Result, Rule,
+    TagStorage, Version,
+};
+
+/// Whether payloads are encrypted.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::VariantNames,
+)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[allow(missing_docs)]
+pub enum Encryption {
+    #[default]
+    None,
+    Aes,
+}
+
+/// Which key the index stores for a data block.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::VariantNames,
+)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum IndexKeys {
+    /// A short separator, from version 2.3 on.
+    #[default]
+    Short,
+    /// Always the block's first key.
+    First,
+}
+
+/// How to write a file. The defaults are those of the adapter protocol's `write`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct WriteOptions {
+    /// The format version.
+    pub version: Version,
+    /// The data block encoding.
+    pub encoding: Encoding,
+    /// Whether tags are dropped, stored or compressed.
+    pub tags: TagStorage,
+    /// Whether sequence ids are stored.
+    pub sequence_ids: bool,
+    /// The order that the cells must have.
+    pub comparator: Comparator,
+    /// The codec of every block.
+    pub codec: Codec,
+    /// The checksum of every block. Version 2.0 has none.
+    pub checksum: ChecksumType,
+    /// The bytes that one checksum covers.
+    pub bytes_per_checksum: u32,
+    /// The size at which a data block is closed.
+    pub block_size: usize,
+    /// The size at which an index block is closed.
+    pub index_chunk_size: usize,
+    /// The number of entries up to which a root is never split.
+    pub min_index_entries: usize,
+    /// The keys in the index.
+    pub index_keys: IndexKeys,
+    /// What the general Bloom filter holds.
+    pub bloom: BloomType,
+    /// The length to which a prefix filter cuts rows.
+    pub bloom_prefix_length: usize,
+    /// The size of a Bloom chunk before folding.
+    pub bloom_chunk_size: usize,
+    /// The hash of both Bloom filters.
+    pub bloom_hash: BloomHash,
+    /// The share of absent keys that a filter lets through.
+    pub bloom_error_rate: f32,
+    /// Whether payloads are encrypted, which needs `master_key`.
+    pub encryption: Encryption,
+    /// The key that wraps the file's own key.
+    pub master_key: Option<AesKey>,
+    /// The hash in that wrapping.
+    pub key_hash: KeyHash,
+    /// Makes the file's key and IVs repeatable, and so not secret. Only for test files.
+    pub insecure_key_seed: Option<u64>,
+    /// The creation time that the file info states.
+    pub create_time: i64,
+    /// Meta blocks, by name.
+    pub meta_blocks: BTreeMap<Vec<u8>, Vec<u8>>,
+    /// File info to keep, less what follows from the cells and these settings. If there is none, the
+    /// file gets that of a flush whose sequence id is the highest of its cells.
+    pub file_info: Option<FileInfo>,
+    /// The threads that compress blocks, the caller's included. The bytes do not depend on it.
+    pub threads: usize,
+}
+
+impl Default for WriteOptions {
+    fn default() -> Self {
+        Self {
+            version: Version::V3_3,
+            encoding: Encoding::None,
+            tags: TagStorage::Absent,
+            sequence_ids: true,
+            comparator: Comparator::Cell,
+            codec: Codec::default(),
+            checksum: ChecksumType::Crc32c,
+            bytes_per_checksum: 16 << 10,
+            block_size: 64 << 10,
+            index_chunk_size: 128 << 10,
+            min_index_entries: 16,
+            index_keys: IndexKeys::Short,
+            bloom: BloomType::None,
+            bloom_prefix_length: 0,
+            bloom_chunk_size: 128 << 10,
+            bloom_hash: BloomHash::Murmur,
+            bloom_error_rate: 0.01,
+            encryption: Encryption::None,
+            master_key: None,
+            key_hash: KeyHash::Md5,
+            insecure_key_seed: None,
+            create_time: 0,
+            meta_blocks: BTreeMap::new(),
+            file_info: None,
+            threads: 1,
+        }
+    }
+}
+
+macro_rules! named_options {
+    ($($name:literal $parse:ident $($field:ident).+,)*) => {
+        impl WriteOptions {
+            /// The names that [`Self::set`] knows.
+            pub const NAMES: &[&str] = &[$($name,)* "meta_block"];
+
+            /// Sets one option from text. An unknown name is unsupported; a bad value is invalid.
+            pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+                let about = |error: Error| error.about(Abridged(format!("{name}={value}").as_bytes()));
+                match name {
+                    $($name => self.$($field).+ = $parse(value).map_err(about)?,)*
+                    "meta_block" => self.add_meta_block(value).map_err(about)?,
+                    _ => {
+                        let message = format!("option {}; the options are {}", Abridged(name.as_bytes()), Self::NAMES.join(", "));
+                        return Err(Error::unsupported(Rule::WriteCells, message));
+                    }
+                }
+                Ok(())
+            }
+
+            /// The options that differ from their defaults, as [`Self::set`] takes them.
+            pub fn changed(&self) -> Vec<(&'static str, String)> {
+                let default = Self::default();
+                let mut pairs = Vec::new();
+                $(if self.$($field).+ != default.$($field).+ {
+                    pairs.push(($name, self.$($field).+.to_string()));
+                })*
+                let hex = |(name, bytes)| ("meta_block", format!("{}:{}", const_hex::encode(name), const_hex::encode(bytes)));
+                pairs.extend(self.meta_blocks.iter().map(hex));
+                pairs
+            }
+        }
+    };
+}
+
+named_options! {
+    "version" parsed version,
+    "encoding" one_of encoding,
+    "compression" one_of codec.compression,
+    "zstd_layout" one_of codec.zstd_layout,
+    "checksum" one_of checksum,
+    "bytes_per_checksum" parsed bytes_per_checksum,
+    "block_size" parsed block_size,
+    "index_chunk_size" parsed index_chunk_size,
+    "min_index_entries" parsed min_index_entries,
+    "index_keys" one_of index_keys,
+    "bloom" one_of bloom,
+    "bloom_prefix_length" parsed bloom_prefix_length,
+    "bloom_chunk_size" parsed bloom_chunk_size,
+    "bloom_hash" one_of bloom_hash,
+    "bloom_error_rate" parsed bloom_error_rate,
+    "tags" one_of tags,
+    "seqids" parsed sequence_ids,
+    "comparator" one_of comparator,
+    "encryption" one_of encryption,
+    "key_hash" one_of key_hash,
+    "create_time" parsed create_time,
+}
+
+fn parsed<T: FromStr<Err: Display>>(value: &str) -> Result<T> {
+    value.to_ascii_lowercase().parse().map_err(Error::invalid)
+}
+
+fn one_of<T: FromStr + VariantNames>(value: &str) -> Result<T> {
+    value.parse().map_err(|_| Error::invalid(format!("expected one of {}", T::VARIANTS.join(", "))))
+}
+
+impl WriteOptions {
+    /// Sets one option from `name=value`.
+    pub fn set_pair(&mut self, pair: &str) -> Result<()> {
+        let missing = || Error::invalid(format!("expected name=value, found {}", Abridged(pair.as_bytes())));
+        let (name, value) = pair.split_once('=').ok_or_else(missing)?;
+        self.set(name, value)
+    }
+
+    fn add_meta_block(&mut self, value: &str) -> Result<()> {
+        let decode = |(name, bytes)| const_hex::decode(name).ok().zip(const_hex::decode(bytes).ok());
+        let (name, bytes) = value
+            .split_once(':')
+            .and_then(decode)
+            .ok_or_else(|| Error::invalid("expected NAME:BYTES, in hex"))?;
+        self.meta_blocks.insert(name, bytes);
+        Ok(())
+    }
+
+    /// How the data blocks will hold cells.
+    pub fn cell_shape(&self) -> CellShape {
+        CellShape { encoding: self.encoding, tags: self.tags, sequence_ids: self.sequence_ids }
+    }
+
+    /// Refuses settings that give no valid file.
+    pub fn check(&self) -> Result<()> {
+        if !self.version.is_supported() {
+            return Err(Error::unsupported(Rule::TrailerVersion, format!("version {}", self.version)));
+        }
+        self.codec.compression.check_built()?;
+        let is_encrypted = self.encryption == Encryption::Aes;
+        let sizes = [self.block_size, self.index_chunk_size, self.bloom_chunk_size];
+        let demands = [
+            (self.version.major > 2 || self.tags == TagStorage::Absent, "version 2 has no tags".to_owned()),
+            (self.version.major > 2 || !is_encrypted, "version 2 has no encryption".to_owned()),
+            (self.master_key.is_some() || !is_encrypted, "encryption needs a master key".to_owned()),
+            (
+                (33..=i32::MAX as u32).contains(&self.bytes_per_checksum),
+                "bytes_per_checksum must be at least 33, and an int".to_owned(),
+            ),
+            (
+                self.min_index_entries > 0 && !sizes.contains(&0),
+                "sizes and min_index_entries must be at least 1".to_owned(),
+            ),
+            (
+                sizes.iter().all(|&size| size <= MAX_BLOCK_BYTES / 2),
+                format!("a block or chunk size can be at most {}", MAX_BLOCK_BYTES / 2),
+            ),
+            (
+                self.bloom != BloomType::RowPrefix || (1..=MAX_ROW_BYTES).contains(&self.bloom_prefix_length),
+                format!("{} needs a bloom_prefix_length of 1 to {MAX_ROW_BYTES}", self.bloom),
+            ),
+        ];
+        demands
+            .into_iter()
+            .find(|(holds, _)| !holds)
+            .map_or(Ok(()), |(_, demand)| Err(Error::invalid(demand)))
+    }
+}
