@@ -92,6 +92,7 @@ mod read_ahead;
 mod reader;
 mod rule;
 mod source;
+pub mod store;
 mod summary;
 pub mod text;
 mod trailer;

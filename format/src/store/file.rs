@@ -1,0 +1,251 @@
+//! One store file: an HFile or half of one, with the sequence id that a region gives it.
+
+use std::cmp::Reverse;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use prost::Message;
+
+use super::folder::in_file;
+use super::locate::{Name, Reference};
+use super::settings::KeyRange;
+use super::{Rows, Scan};
+use crate::info_keys::{self as keys, TimeRange};
+use crate::text::{Abridged, Escaped};
+use crate::{Cell, Comparator, Cursor, Error, Key, OwnedKey, ReadOptions, Reader, Result, Rule, protobuf};
+
+#[derive(Message)]
+struct CompactionEvent {
+    #[prost(bytes, repeated, tag = "1")]
+    replaced: Vec<Vec<u8>>,
+}
+
+/// The file info value `COMPACTION_EVENT_KEY` of a file that replaces the files of these names.
+pub fn compaction_event<'a>(replaced: impl IntoIterator<Item = &'a str>) -> Vec<u8> {
+    let event = CompactionEvent { replaced: replaced.into_iter().map(Vec::from).collect() };
+    [protobuf::MAGIC, &event.encode_to_vec()].concat()
+}
+
+fn replaced_names(event: &[u8]) -> Result<Vec<String>> {
+    let name = keys::COMPACTION_EVENT.name;
+    let no_magic = || Error::damaged(Rule::StoreCompactedAway, name, "PBUF", Abridged(event));
+    let message = event.strip_prefix(protobuf::MAGIC).ok_or_else(no_magic)?;
+    let event: CompactionEvent = protobuf::decode(message, Rule::StoreCompactedAway, name)?;
+    Ok(event.replaced.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect())
+}
+
+/// A file of a family's folder, opened.
+pub struct StoreFile {
+    name: String,
+    path: PathBuf,
+    reader: Reader,
+    reference: Option<Reference>,
+    sequence_id: i64,
+    /// What a bulk load puts in place of every cell's own sequence id.
+    cell_sequence_id: Option<i64>,
+    bulk_load_time: Option<i64>,
+    /// The first and last keys of the whole HFile.
+    ends: Option<[OwnedKey; 2]>,
+    pub(super) time_range: Option<TimeRange>,
+    /// The names of the files that were compacted into this one.
+    pub(super) replaces: Vec<String>,
+    /// Its place among the family's files, from the oldest.
+    pub(super) rank: usize,
+}
+
+impl StoreFile {
+    pub(super) fn open(folder: &Path, name: &str, options: &ReadOptions) -> Result<Self> {
+        let entry = folder.join(name);
+        Self::open_entry(folder, name, options).map_err(in_file(&entry))
+    }
+
+    fn open_entry(folder: &Path, name: &str, options: &ReadOptions) -> Result<Self> {
+        let parsed = Name::parse(name)
+            .ok_or_else(|| Error::damaged(Rule::StoreFolder, "name", "a store file's", "another"))?;
+        let reference = parsed.read_reference(&folder.join(name))?;
+        let path = parsed.locate(folder)?;
+        let reader = Reader::new(File::open(&path)?, options)?;
+        let info = reader.file_info();
+
+        let (named_id, bulk_load_time) = (parsed.bulk_load_id()?, info.get(keys::BULKLOAD_TIMESTAMP)?);
+        let is_bulk_load = named_id.is_some() || bulk_load_time.is_some();
+        let keeps_ids = is_bulk_load && info.get(keys::SKIP_RESET_SEQ_ID)? == Some(true);
+        let is_top = reference.as_ref().is_some_and(|reference| reference.top);
+        // HBase tells a file's two halves apart by adding 1 for the top.
+        let sequence_id =
+            named_id.or(info.get(keys::MAX_SEQ_ID)?).map_or(-1, |id| id.saturating_add(is_top.into()));
+        let mut replaces = info.get_raw(keys::COMPACTION_EVENT).map_or(Ok(Vec::new()), replaced_names)?;
+        // An output that was given the name of an input is still the output.
+        replaces.retain(|replaced| replaced != name);
+        Ok(Self {
+            name: name.to_owned(),
+            path,
+            reference,
+            sequence_id: sequence_id.saturating_add(keeps_ids.into()),
+            cell_sequence_id: (is_bulk_load && !keeps_ids).then_some(sequence_id.max(0)),
+            bulk_load_time,
+            ends: reader.first_key()?.zip(reader.last_key()?).map(Into::into),
+            time_range: info.get(keys::TIME_RANGE)?,
+            replaces,
+            rank: 0,
+            reader,
+        })
+    }
+
+    /// Its name in the family's folder.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Where its HFile lies. For a link or a reference, that is in another folder.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The whole HFile, even if only half of it belongs to the family.
+    pub fn reader(&self) -> &Reader {
+        &self.reader
+    }
+
+    /// Its sequence id, from its name or its file info; -1 if it has none.
+    pub fn sequence_id(&self) -> i64 {
+        self.sequence_id
+    }
+
+    /// HBase's order of files, from the oldest. Among equal ids, a larger file was probably compacted earlier.
+    pub(super) fn age(&self) -> impl Ord {
+        (self.sequence_id, Reverse(self.size()), self.bulk_load_time.unwrap_or(i64::MAX), &self.name)
+    }
+
+    pub(super) fn size(&self) -> u64 {
+        self.reader.blocks().end + self.reader.trailer().version.trailer_size() as u64
+    }
+
+    #[inline(always)]
+    pub(super) fn comparator(&self) -> Comparator {
+        self.reader.comparator()
+    }
+
+    pub(super) fn family(&self) -> Option<&[u8]> {
+        self.ends.as_ref().map(|[first, _]| first.as_key().family())
+    }
+
+    /// Names this file in an error.
+    #[cold]
+    pub(super) fn blame(&self, error: Error) -> Error {
+        error.about(Escaped(self.path.as_os_str().as_encoded_bytes()))
+    }
+
+    /// Those of `keys` that lie in this file's half.
+    pub(super) fn clip(&self, keys: &KeyRange) -> KeyRange {
+        let mut keys = keys.clone();
+        if let Some(Reference { split_key, top }) = &self.reference {
+            let bound = if *top { &mut keys.start } else { &mut keys.stop };
+            if bound.as_ref().is_none_or(|bound| self.is_before(bound, split_key) == *top) {
+                *bound = Some(split_key.clone());
+            }
+        }
+        keys
+    }
+
+    fn is_before(&self, left: &OwnedKey, right: &OwnedKey) -> bool {
+        self.comparator().compare(left.as_key(), right.as_key()).is_lt()
+    }
+
+    /// A cursor on the first cell that matters to `scan`, unless the file has none.
+    pub(super) fn cursor_for(&self, scan: &Scan, threads: usize) -> Result<Option<FileCursor<'_>>> {
+        let mut keys = scan.rows.keys()?;
+        if let Rows::One(row) = &scan.rows
+            && !self.narrow_to_row(row, &scan.columns, &mut keys).map_err(|error| self.blame(error))?
+        {
+            return Ok(None);
+        }
+        self.cursor(&self.clip(&keys), threads)
+    }
+
+    /// Returns false if the Bloom filters rule the file out, and otherwise narrows `keys` to the columns.
+    fn narrow_to_row(&self, row: &[u8], columns: &[Vec<u8>], keys: &mut KeyRange) -> Result<bool> {
+        let Some(family) = self.family() else { return Ok(false) };
+        let row_start = OwnedKey::first_on_column(row, family, b"")?;
+        if !self.reader.may_contain_row(row_start.as_key())? {
+            return Ok(false);
+        }
+        if columns.is_empty() {
+            return Ok(true);
+        }
+        let may_have_markers = self.reader.file_info().get(keys::DELETE_FAMILY_COUNT)? != Some(0)
+            && self.reader.may_contain_family_marker(row_start.as_key())?
+            && self.reader.may_contain_column(row_start.as_key())?;
+        let mut present = Vec::from_iter(may_have_markers.then_some(&b""[..]));
+        for column in columns {
+            if self.reader.may_contain_column(OwnedKey::first_on_column(row, family, column)?.as_key())? {
+                present.push(column);
+            }
+        }
+        let Some((first, last)) = present.iter().min().zip(present.iter().max()) else { return Ok(false) };
+        keys.start = Some(OwnedKey::first_on_column(row, family, first)?);
+        keys.stop = Some(OwnedKey::first_on_column(row, family, &[last, &[0][..]].concat())?);
+        Ok(true)
+    }
+
+    /// A cursor on the first of the HFile's cells within `keys`, unless there is none.
+    pub(super) fn cursor(&self, keys: &KeyRange, threads: usize) -> Result<Option<FileCursor<'_>>> {
+        let Some([first, last]) = &self.ends else { return Ok(None) };
+        let start = keys.start.as_ref().filter(|start| self.is_before(first, start));
+        let stop = keys.stop.as_ref().filter(|stop| !self.is_before(last, stop));
+        if start.is_some_and(|start| self.is_before(last, start))
+            || stop.is_some_and(|stop| !self.is_before(first, stop))
+        {
+            return Ok(None);
+        }
+        let mut cursor = FileCursor {
+            file: self,
+            cursor: self.reader.cursor().with_threads(threads),
+            stop: stop.cloned(),
+        };
+        let on_cell = match start {
+            Some(start) => cursor.skip_to(start.as_key())?,
+            None => cursor.advance()?,
+        };
+        // Later seeks only lead forwards, so their blocks are of no use to anyone afterwards.
+        Ok(on_cell.then(|| FileCursor { cursor: cursor.cursor.without_filling_cache(), ..cursor }))
+    }
+}
+
+/// A position on a cell of a store file. It is dropped once a move returns false.
+pub(super) struct FileCursor<'a> {
+    pub file: &'a StoreFile,
+    cursor: Cursor,
+    stop: Option<OwnedKey>,
+}
+
+impl FileCursor<'_> {
+    #[inline(always)]
+    pub fn cell(&self) -> Cell<'_> {
+        let cell = self.cursor.current().expect("a cursor that has left its cells is dropped");
+        Cell { sequence_id: self.file.cell_sequence_id.unwrap_or(cell.sequence_id), ..cell }
+    }
+
+    #[inline(always)]
+    pub fn key(&self) -> Key<'_> {
+        self.cell().key
+    }
+
+    #[inline(always)]
+    pub fn advance(&mut self) -> Result<bool> {
+        let moved = self.cursor.next_cell().map_err(|error| self.file.blame(error))?.is_some();
+        Ok(moved && self.is_before_stop())
+    }
+
+    pub fn skip_to(&mut self, key: Key<'_>) -> Result<bool> {
+        let moved = self.cursor.seek(key).map_err(|error| self.file.blame(error))?.is_some();
+        Ok(moved && self.is_before_stop())
+    }
+
+    #[inline(always)]
+    fn is_before_stop(&self) -> bool {
+        self.stop
+            .as_ref()
+            .is_none_or(|stop| self.file.comparator().compare(self.key(), stop.as_key()).is_lt())
+    }
+}

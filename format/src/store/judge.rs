@@ -1,0 +1,346 @@
+//! Decides for each cell of a merged family whether a read shows it, or a compaction keeps it.
+
+use std::fmt;
+
+use super::deletes::{Deletes, Lifetimes, Marker};
+use super::{FamilySettings, KeepDeletedCells, Scan};
+use crate::info_keys::TimeRange;
+use crate::{Cell, CellType, Error, Key, OwnedKey, Result, Rule, Tag, Tags};
+
+/// The tag of a cell whose value is only the name of the MOB file that holds the real one.
+const MOB_REFERENCE_TAG: u8 = 5;
+
+/// Whether a stored cell is shown and, if not, why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// The client sees it.
+    Shown,
+    /// It is a delete marker, and the scan is not raw.
+    DeleteMarker,
+    /// This marker hides it.
+    Deleted(Marker),
+    /// A later write has the same key.
+    Overwritten,
+    /// Enough newer versions come before it.
+    Surplus,
+    /// Under `NEW_VERSION_BEHAVIOR`, enough newer versions were alive at some time after it was written.
+    PushedOut,
+    /// It is older than the family's TTL.
+    Expired,
+    /// It is older than its own TTL tag.
+    ExpiredByTag,
+    /// Its timestamp is outside the scan's range.
+    OutsideTimeRange,
+    /// The scan names other columns.
+    OtherColumn,
+    /// It lies in the half of a split file that belongs to the other daughter region.
+    OtherHalf,
+    /// A compaction has replaced its file.
+    CompactedAway,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Shown => "shown",
+            Self::DeleteMarker => "hidden: a delete marker",
+            Self::Deleted(Marker { cell_type, timestamp, sequence_id }) => {
+                return write!(
+                    f,
+                    "hidden: deleted by the {cell_type} at {timestamp}, sequence id {sequence_id}"
+                );
+            }
+            Self::Overwritten => "hidden: overwritten by a later write of the same key",
+            Self::Surplus => "hidden: beyond the number of versions",
+            Self::PushedOut => "hidden: pushed out by newer versions",
+            Self::Expired => "hidden: expired by the family's TTL",
+            Self::ExpiredByTag => "hidden: expired by its TTL tag",
+            Self::OutsideTimeRange => "hidden: outside the time range",
+            Self::OtherColumn => "hidden: not among the columns asked for",
+            Self::OtherHalf => "hidden: in the other half of a split file",
+            Self::CompactedAway => "hidden: its file was compacted away",
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Read,
+    MinorCompaction,
+    /// No input holds a put with a timestamp below `earliest_put`.
+    MajorCompaction {
+        earliest_put: i64,
+    },
+}
+
+/// What is known of the current column.
+#[derive(Default)]
+struct Column {
+    unwanted: bool,
+    /// The puts that counted as versions.
+    versions: u32,
+    /// Those, and the deleted puts that a compaction kept beside them.
+    kept: u32,
+    /// No later put will be shown.
+    finished: bool,
+    /// A marker hides every later put.
+    deleted: bool,
+    /// The timestamp, type and sequence id of the cell before.
+    previous: Option<(i64, CellType, i64)>,
+}
+
+pub(super) struct Judge {
+    purpose: Purpose,
+    settings: FamilySettings,
+    scan: Scan,
+    max_versions: u32,
+    oldest_live: i64,
+    key: OwnedKey,
+    column: Column,
+    deletes: Deletes,
+    lifetimes: Lifetimes,
+}
+
+impl Judge {
+    pub fn new(purpose: Purpose, settings: &FamilySettings, scan: &Scan) -> Result<Self> {
+        settings.check()?;
+        scan.check()?;
+        let settings =
+            if scan.raw { FamilySettings { versions: u32::MAX, ..Default::default() } } else { *settings };
+        let mut scan = scan.clone();
+        scan.columns.sort();
+        let mut judge = Self {
+            purpose,
+            max_versions: settings.versions.min(scan.versions),
+            oldest_live: settings.oldest_live(scan.now),
+            key: OwnedKey::default(),
+            column: Column::default(),
+            deletes: Deletes::new(settings.new_version_behavior),
+            lifetimes: Lifetimes::new(settings.versions),
+            settings,
+            scan,
+        };
+        judge.start_column(OwnedKey::default().as_key());
+        Ok(judge)
+    }
+
+    /// Whether a file of this time range can change the verdict on any cell that is shown.
+    pub fn needs(&self, TimeRange { min, max }: TimeRange) -> bool {
+        let too_old = max < self.scan.min_time || (max < self.oldest_live && self.settings.min_versions == 0);
+        // Markers that hide older versions pull `min` down to 0. Later puts matter if they push versions out.
+        let too_new = self.scan.ends_before(min) && !self.settings.new_version_behavior;
+        !too_old && !too_new
+    }
+
+    /// Moves on to the next cell's key. Returns false if the rest of its column can be passed over unjudged.
+    #[inline(always)]
+    pub fn enter(&mut self, key: Key<'_>) -> bool {
+        if key.row_and_column() != self.key.as_key().row_and_column() {
+            self.start_column(key);
+        }
+        // Family markers lie among the versions of the empty qualifier, and a minor compaction keeps all markers.
+        !self.column.finished || key.qualifier().is_empty() || self.purpose == Purpose::MinorCompaction
+    }
+
+    #[inline(always)]
+    fn start_column(&mut self, key: Key<'_>) {
+        let before = self.key.as_key();
+        self.deletes.start_column(|| key.row() != before.row());
+        self.lifetimes.clear();
+        self.key.copy_from(key);
+        let unwanted = !self.scan.columns.is_empty() && self.find_column(key.qualifier()).is_err();
+        self.column = Column { unwanted, finished: unwanted, ..Column::default() };
+    }
+
+    fn find_column(&self, qualifier: &[u8]) -> Result<usize, usize> {
+        self.scan.columns.binary_search_by(|column| column.as_slice().cmp(qualifier))
+    }
+
+    /// A key after the current column, and before any later cell that matters.
+    pub fn next_key_of_interest(&self) -> Result<OwnedKey> {
+        let key = self.key.as_key();
+        if self.scan.columns.is_empty() {
+            return OwnedKey::new(key.row(), key.family(), key.qualifier(), i64::MIN, CellType::MINIMUM);
+        }
+        match self.scan.columns.iter().find(|column| column.as_slice() > key.qualifier()) {
+            Some(column) => OwnedKey::first_on_column(key.row(), key.family(), column),
+            None => OwnedKey::last_on_row(key.row()),
+        }
+    }
+
+    /// The verdict on the cell whose key was entered last.
+    #[inline(always)]
+    pub fn judge(&mut self, cell: Cell<'_>) -> Result<Verdict> {
+        let (timestamp, cell_type) = (cell.key.timestamp(), cell.key.cell_type());
+        let expired_by_tag = !cell.tags.is_empty() && self.is_expired_by_tag(cell)?;
+        if self.settings.new_version_behavior && self.purpose == Purpose::MinorCompaction {
+            // Any cell may have pushed out, or made room for, a version in a file that is left out.
+            return Ok(Verdict::Shown);
+        }
+        if expired_by_tag {
+            return Ok(Verdict::ExpiredByTag);
+        }
+        if timestamp < self.oldest_live && self.settings.min_versions == 0 {
+            return Ok(self.finish(Verdict::Expired));
+        }
+        let previous = self.column.previous.replace((timestamp, cell_type, cell.sequence_id));
+        let overwritten_at =
+            previous.filter(|other| (other.0, other.1) == (timestamp, cell_type)).map(|other| other.2);
+        if cell_type == CellType::PUT {
+            return Ok(self.judge_put(timestamp, cell.sequence_id, overwritten_at));
+        }
+        if !cell_type.is_stored() {
+            return Err(Error::damaged(Rule::CellType, cell.key, "a put or a delete marker", cell_type));
+        }
+        Ok(self.judge_marker(
+            Marker { cell_type, timestamp, sequence_id: cell.sequence_id },
+            overwritten_at.is_some(),
+        ))
+    }
+
+    fn is_expired_by_tag(&self, cell: Cell<'_>) -> Result<bool> {
+        let mut ttl = None;
+        for tag in Tags(cell.tags) {
+            let Tag { tag_type, value } = tag?;
+            if tag_type == MOB_REFERENCE_TAG && !self.scan.raw {
+                let message = format!("the value of {} lies in a MOB file, and those are not read", cell.key);
+                return Err(Error::unsupported(Rule::StoreFolder, message));
+            }
+            if tag_type == Tag::TTL && ttl.is_none() {
+                let wrong_size =
+                    |_| Error::damaged(Rule::StoreCellTtl, cell.key, "a TTL tag of 8 bytes", value.len());
+                ttl = Some(i64::from_be_bytes(value.try_into().map_err(wrong_size)?));
+            }
+        }
+        Ok(ttl.is_some_and(|ttl| cell.key.timestamp().saturating_add(ttl) < self.scan.now))
+    }
+
+    #[inline(always)]
+    fn judge_put(&mut self, timestamp: i64, sequence_id: i64, overwritten_at: Option<i64>) -> Verdict {
+        if self.column.unwanted {
+            return Verdict::OtherColumn;
+        }
+        let marker = self.deletes.hiding(timestamp, sequence_id);
+        let pushed_out = self.settings.new_version_behavior && {
+            let until_overwritten = overwritten_at.map_or(i64::MAX, |moment| moment.saturating_sub(1));
+            self.lifetimes.add(sequence_id, marker.map_or(i64::MAX, |m| m.sequence_id).min(until_overwritten))
+        };
+        if overwritten_at.is_some() {
+            return Verdict::Overwritten;
+        }
+        if pushed_out {
+            return Verdict::PushedOut;
+        }
+        if let Some(marker) = marker {
+            return self.judge_deleted_put(timestamp, marker);
+        }
+        if let Some(verdict) = self.judge_time(timestamp) {
+            return verdict;
+        }
+        self.column.versions = self.column.versions.saturating_add(1);
+        self.column.kept = self.column.kept.saturating_add(1);
+        if let Some(verdict) = self.judge_count(timestamp) {
+            return verdict;
+        }
+        // Raw scans and compactions go on to the markers that follow the last version.
+        self.column.finished =
+            self.column.versions == self.max_versions && self.purpose == Purpose::Read && !self.scan.raw;
+        Verdict::Shown
+    }
+
+    fn judge_deleted_put(&mut self, timestamp: i64, marker: Marker) -> Verdict {
+        if !self.settings.new_version_behavior {
+            if marker.hides_older_versions() {
+                self.column.deleted = true;
+                self.column.finished = true;
+            }
+        } else if self.purpose != Purpose::Read
+            && self.keeps_deleted_cells(marker)
+            && self.column.kept < self.max_versions
+            && timestamp >= self.oldest_live
+        {
+            // It takes up spare room only: as a version, it could displace a live put.
+            self.column.kept += 1;
+            return Verdict::Shown;
+        }
+        Verdict::Deleted(marker)
+    }
+
+    fn judge_marker(&mut self, marker: Marker, overwritten: bool) -> Verdict {
+        let Marker { timestamp, cell_type, .. } = marker;
+        match self.purpose {
+            Purpose::Read if self.scan.raw => {
+                let repeat = overwritten.then_some(Verdict::Overwritten);
+                repeat
+                    .or_else(|| self.judge_time(timestamp))
+                    .or_else(|| self.judge_count(timestamp))
+                    .unwrap_or(Verdict::Shown)
+            }
+            Purpose::Read => {
+                if self.settings.keep_deleted_cells == KeepDeletedCells::False
+                    || !self.scan.ends_before(timestamp)
+                {
+                    self.deletes.add(marker);
+                }
+                Verdict::DeleteMarker
+            }
+            Purpose::MinorCompaction if self.column.deleted && !cell_type.is_family_marker() => {
+                Verdict::DeleteMarker
+            }
+            Purpose::MinorCompaction => {
+                if !self.keeps_deleted_cells(marker) {
+                    self.deletes.add(marker);
+                }
+                Verdict::Shown
+            }
+            Purpose::MajorCompaction { earliest_put } => {
+                let kept = self.keeps_deleted_cells(marker);
+                if !kept || self.settings.new_version_behavior {
+                    self.deletes.add(marker);
+                }
+                if !kept || timestamp < earliest_put {
+                    Verdict::DeleteMarker
+                } else if overwritten && !self.settings.new_version_behavior {
+                    Verdict::Overwritten
+                } else if cell_type.is_family_marker() {
+                    // It hides cells of other columns, however many versions its own column has.
+                    Verdict::Shown
+                } else {
+                    self.judge_count(timestamp).unwrap_or(Verdict::Shown)
+                }
+            }
+        }
+    }
+
+    /// Whether a compaction keeps the puts that `marker` hides.
+    fn keeps_deleted_cells(&self, marker: Marker) -> bool {
+        match self.settings.keep_deleted_cells {
+            KeepDeletedCells::False => false,
+            KeepDeletedCells::True => true,
+            KeepDeletedCells::Ttl => marker.timestamp >= self.oldest_live,
+        }
+    }
+
+    #[inline(always)]
+    fn judge_time(&mut self, timestamp: i64) -> Option<Verdict> {
+        if timestamp < self.scan.min_time {
+            return Some(self.finish(Verdict::OutsideTimeRange));
+        }
+        self.scan.ends_before(timestamp).then_some(Verdict::OutsideTimeRange)
+    }
+
+    #[inline(always)]
+    fn judge_count(&mut self, timestamp: i64) -> Option<Verdict> {
+        if timestamp < self.oldest_live && self.column.versions > self.settings.min_versions {
+            return Some(self.finish(Verdict::Expired));
+        }
+        (self.column.versions > self.max_versions).then(|| self.finish(Verdict::Surplus))
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, verdict: Verdict) -> Verdict {
+        self.column.finished = true;
+        verdict
+    }
+}

@@ -1,0 +1,61 @@
+//! A region: several families, merged into rows.
+
+use std::path::{Path, PathBuf};
+
+use super::Scanner;
+use super::descriptor::FamilyDescriptor;
+use super::folder::{entry_names, in_file};
+use crate::text::Escaped;
+use crate::{Cell, Error, Result};
+
+/// Folders that a region keeps beside its families.
+const LOG_FOLDERS: [&str; 2] = ["recovered.edits", "recovered.wals"];
+
+/// The folders of the `named` families of a region, or of all its families if none is named.
+/// A family that the table has, and that has no folder yet, is left out.
+pub fn family_folders(region: &Path, named: &[String]) -> Result<Vec<PathBuf>> {
+    let region = region.canonicalize().map_err(in_file(region))?;
+    let described = FamilyDescriptor::read_all(region.parent().unwrap_or(&region))?;
+    let is_described = |name: &String| described.contains_key(name.as_bytes());
+    let mut names = entry_names(&region, true)?;
+    // The folder of a family that was dropped from the table can linger.
+    names.retain(|name| !name.starts_with('.') && !LOG_FOLDERS.contains(&name.as_str()));
+    names.retain(|name| described.is_empty() || is_described(name));
+    if let Some(unknown) = named.iter().find(|name| !names.contains(name) && !is_described(name)) {
+        return Err(in_file(&region)(Error::invalid(format!(
+            "no family is named {}",
+            Escaped(unknown.as_bytes())
+        ))));
+    }
+    names.retain(|name| named.is_empty() || named.contains(name));
+    Ok(names.iter().map(|name| region.join(name)).collect())
+}
+
+/// Lends the cells of several families' scans by row and, within a row, by family.
+pub struct RegionScanner<'a> {
+    families: Vec<Scanner<'a>>,
+    /// The family whose cell was handed out last.
+    current: Option<usize>,
+}
+
+impl<'a> RegionScanner<'a> {
+    /// Merges scans that have not begun.
+    pub fn new(mut families: Vec<Scanner<'a>>) -> Result<Self> {
+        families.iter_mut().try_for_each(Scanner::advance)?;
+        Ok(Self { families, current: None })
+    }
+
+    /// The next cell. After an error there are no more cells.
+    #[inline]
+    pub fn next_cell(&mut self) -> Result<Option<Cell<'_>>> {
+        if let Some(index) = self.current.take() {
+            self.families[index].advance().inspect_err(|_| self.families.clear())?;
+        }
+        let heads =
+            self.families.iter().enumerate().filter_map(|(index, family)| Some((index, family.current()?)));
+        let first =
+            heads.min_by(|(_, (left, file)), (_, (right, _))| file.comparator().compare(left.key, right.key));
+        self.current = first.map(|(index, _)| index);
+        Ok(first.map(|(_, (cell, _))| cell))
+    }
+}

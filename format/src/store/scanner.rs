@@ -1,0 +1,87 @@
+//! The cells of a family that a read shows, or a compaction keeps.
+
+use std::cmp::Reverse;
+
+use super::Scan;
+use super::file::StoreFile;
+use super::judge::{Judge, Verdict};
+use super::merge::Merge;
+use crate::{Cell, Result};
+
+/// A seek may decode its block from the start, so it only pays after this many cells have been passed over.
+const STEPS_BEFORE_SEEK: u32 = 256;
+
+/// Only this many files, the largest, share the threads that read ahead.
+const FILES_READ_AHEAD: usize = 8;
+
+/// Lends the cells that a scan shows, in key order.
+pub struct Scanner<'a> {
+    merge: Merge<'a>,
+    judge: Judge,
+    /// Whether the merge's current cell has been handed out.
+    on_shown: bool,
+    files_read: usize,
+}
+
+impl<'a> Scanner<'a> {
+    /// Leaves out the files that cannot change what `scan` shows.
+    pub(super) fn new(files: &'a [StoreFile], judge: Judge, scan: &Scan, threads: usize) -> Result<Self> {
+        let mut files: Vec<_> =
+            files.iter().filter(|file| file.time_range.is_none_or(|range| judge.needs(range))).collect();
+        files.sort_by_key(|file| Reverse(file.size()));
+        let helpers = threads.saturating_sub(1).div_ceil(files.len().clamp(1, FILES_READ_AHEAD));
+        let mut cursors = Vec::new();
+        for file in files {
+            cursors.extend(
+                file.cursor_for(scan, if cursors.len() < FILES_READ_AHEAD { 1 + helpers } else { 1 })?,
+            );
+        }
+        Ok(Self { files_read: cursors.len(), merge: Merge::new(cursors), judge, on_shown: false })
+    }
+
+    /// The number of files that the scan reads. Key ranges, time ranges and Bloom filters ruled out the rest.
+    pub fn files_read(&self) -> usize {
+        self.files_read
+    }
+
+    /// The next cell, with the sequence id that a region gives it. After an error there are no more cells.
+    #[inline]
+    pub fn next_cell(&mut self) -> Result<Option<Cell<'_>>> {
+        self.advance()?;
+        Ok(self.current().map(|(cell, _)| cell))
+    }
+
+    #[inline(always)]
+    pub(super) fn current(&self) -> Option<(Cell<'_>, &'a StoreFile)> {
+        self.merge.current()
+    }
+
+    #[inline]
+    pub(super) fn advance(&mut self) -> Result<()> {
+        self.find_shown().inspect_err(|_| self.merge = Merge::new([]))
+    }
+
+    fn find_shown(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.on_shown, true) {
+            self.merge.advance()?;
+        }
+        let mut passed_over = 0;
+        while let Some((cell, file)) = self.merge.current() {
+            if self.judge.enter(cell.key) {
+                if self.judge.judge(cell).map_err(|error| file.blame(error))? == Verdict::Shown {
+                    break;
+                }
+            } else if passed_over < STEPS_BEFORE_SEEK {
+                passed_over += 1;
+            } else {
+                passed_over = 0;
+                let target = self.judge.next_key_of_interest()?;
+                if self.merge.skip_to(target.as_key())? {
+                    continue;
+                }
+            }
+            self.merge.advance()?;
+        }
+        Ok(())
+    }
+}

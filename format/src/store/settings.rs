@@ -1,0 +1,159 @@
+//! What decides which of a family's cells are seen: the family's settings, and the scan's.
+
+use std::fmt;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use crate::{Error, OwnedKey, Result};
+
+/// Whether delete markers, and the cells that they hide, outlive a major compaction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+pub enum KeepDeletedCells {
+    /// They do not.
+    #[default]
+    False,
+    /// They do, and a scan that ends before a marker sees what the marker hides.
+    True,
+    /// As `True`, until the marker expires.
+    Ttl,
+}
+
+/// The attributes of a column family that decide what it shows. The default is HBase's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FamilySettings {
+    /// The most versions of a column that are kept.
+    pub versions: u32,
+    /// The versions of a column that are kept even when they have expired.
+    pub min_versions: u32,
+    /// The age in seconds past which a cell expires.
+    pub ttl: u32,
+    /// Whether deleted cells are kept.
+    pub keep_deleted_cells: KeepDeletedCells,
+    /// Whether deletes and the version limit act in the order of writing.
+    pub new_version_behavior: bool,
+}
+
+impl FamilySettings {
+    /// The [`ttl`](Self::ttl) under which nothing expires.
+    pub const FOREVER: u32 = i32::MAX as u32;
+
+    /// The lowest timestamp that has not expired.
+    pub(super) fn oldest_live(&self, now: i64) -> i64 {
+        if self.ttl >= Self::FOREVER { i64::MIN } else { now.saturating_sub(i64::from(self.ttl) * 1000) }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        if self.versions == 0 || self.ttl == 0 {
+            return Err(Error::invalid("a family's versions and ttl must be at least 1"));
+        }
+        Ok(())
+    }
+}
+
+impl Default for FamilySettings {
+    fn default() -> Self {
+        let keep_deleted_cells = KeepDeletedCells::False;
+        Self {
+            versions: 1,
+            min_versions: 0,
+            ttl: Self::FOREVER,
+            keep_deleted_cells,
+            new_version_behavior: false,
+        }
+    }
+}
+
+/// Shows the settings as the adapter protocol's options, with spaces between them.
+impl fmt::Display for FamilySettings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { versions, min_versions, ttl, keep_deleted_cells, new_version_behavior } = self;
+        write!(f, "versions={versions} min_versions={min_versions}")?;
+        if *ttl < Self::FOREVER {
+            write!(f, " ttl={ttl}")?;
+        }
+        write!(f, " keep_deleted_cells={keep_deleted_cells} new_version_behavior={new_version_behavior}")
+    }
+}
+
+/// The rows that a scan reads.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Rows {
+    /// From `start` up to, but not including, `stop`. As in HBase, an empty row leaves that end open.
+    #[allow(missing_docs)]
+    Range { start: Vec<u8>, stop: Vec<u8> },
+    /// One row, for which Bloom filters can rule files out.
+    One(Vec<u8>),
+}
+
+/// The keys from `start` up to, but not including, `stop`.
+#[derive(Clone, Debug, Default)]
+pub(super) struct KeyRange {
+    pub start: Option<OwnedKey>,
+    pub stop: Option<OwnedKey>,
+}
+
+impl Rows {
+    /// Every row.
+    pub const ALL: Self = Self::Range { start: Vec::new(), stop: Vec::new() };
+
+    pub(super) fn keys(&self) -> Result<KeyRange> {
+        let bound = |row: &[u8]| (!row.is_empty()).then(|| OwnedKey::first_on_row(row)).transpose();
+        Ok(match self {
+            Self::Range { start, stop } => KeyRange { start: bound(start)?, stop: bound(stop)? },
+            Self::One(row) => KeyRange { start: bound(row)?, stop: Some(OwnedKey::last_on_row(row)?) },
+        })
+    }
+}
+
+/// What a client asks for. The default is the newest version of everything, at the present time.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Scan {
+    /// The rows to read.
+    pub rows: Rows,
+    /// The qualifiers to read, in any order. With none, all are read.
+    pub columns: Vec<Vec<u8>>,
+    /// The most versions to show of a column.
+    pub versions: u32,
+    /// The lowest timestamp to show.
+    pub min_time: i64,
+    /// The first timestamp not to show.
+    pub max_time: Option<i64>,
+    /// Shows delete markers and what they hide, and ignores the family's settings.
+    pub raw: bool,
+    /// The clock by which cells expire, in milliseconds since 1970.
+    pub now: i64,
+}
+
+impl Scan {
+    pub(super) fn check(&self) -> Result<()> {
+        if self.versions == 0 {
+            return Err(Error::invalid("a scan must ask for at least 1 version"));
+        }
+        if self.max_time.is_some_and(|max| max < self.min_time) {
+            return Err(Error::invalid("the scan's time range ends before it starts"));
+        }
+        if self.raw && !self.columns.is_empty() {
+            return Err(Error::invalid("a raw scan cannot name columns"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn ends_before(&self, timestamp: i64) -> bool {
+        self.max_time.is_some_and(|max| max <= timestamp)
+    }
+}
+
+impl Default for Scan {
+    fn default() -> Self {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |age| age.as_millis() as i64);
+        Self {
+            rows: Rows::ALL,
+            columns: Vec::new(),
+            versions: 1,
+            min_time: i64::MIN,
+            max_time: None,
+            raw: false,
+            now,
+        }
+    }
+}
