@@ -6,7 +6,7 @@ use super::hash::Probe;
 use super::{BloomKeys, BloomMetadata};
 use crate::limits::MAX_BLOOM_HASHES;
 use crate::order::HBASE_PACKAGE;
-use crate::{Comparator, Error, Key, Result, Version, WriteOptions};
+use crate::{Error, Key, Result, Version, WriteOptions};
 
 /// A full chunk, ready to have its bits set.
 pub(crate) struct BloomChunk {
@@ -127,8 +127,8 @@ fn comparator_class(keys: BloomKeys, options: &WriteOptions) -> Option<&'static 
         (BloomKeys::Row(_), _) if is_2_x => return None,
         (BloomKeys::Row(_), _) if is_0_94 => "util.Bytes$ByteArrayComparator",
         (BloomKeys::Row(_), _) => "KeyValue$RawBytesComparator",
-        (_, Comparator::Cell) if is_2_x => "InnerStoreCellComparator",
-        (_, Comparator::Meta) if is_2_x => "MetaCellComparator",
+        // Whatever the file's order.
+        _ if is_2_x => "CellComparatorImpl",
         (_, comparator) => comparator.class_name(if is_0_94 { Version::V2_0 } else { Version::V3_3 }),
     })
 }

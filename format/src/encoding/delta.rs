@@ -141,15 +141,15 @@ pub(super) fn append(out: &mut Vec<u8>, bytes: &[u8], range: Range<usize>) {
     }
 }
 
-/// Appends the first `shared` bytes of the previous key, of which at most `limit` can be shared.
+/// Appends the first `shared` bytes of the previous key.
 #[inline(always)]
 pub(super) fn append_shared(
     input: &Input<'_, '_, impl Trace>,
     keys: &mut Vec<u8>,
     previous: Span,
     shared: usize,
-    limit: usize,
 ) -> Result<()> {
+    let limit = previous.len();
     if shared > limit {
         return Err(input.damaged("shared length", format_args!("at most {limit}"), shared));
     }
@@ -213,7 +213,8 @@ pub(super) fn decode_row_and_column(
     keys: &mut Vec<u8>,
 ) -> Result<()> {
     let start = keys.len();
-    append_shared(input, keys, previous.key, lengths.shared, previous.key.len() - TAIL_BYTES)?;
+    // Up to 0.98, DIFF lets a longer qualifier share bytes of the previous timestamp.
+    append_shared(input, keys, previous.key, lengths.shared)?;
     if lengths.shared < previous.row_end {
         decode_rest_of_row(input, keys, start)?;
         let previous_start = previous.key.range().start;

@@ -25,7 +25,7 @@ impl Delta for Prefix {
         let value_length = input.leb_length("value length")?;
         let shared = input.leb_length("shared length")?;
         let previous_key = previous.map_or(Span::default(), |previous| previous.key);
-        append_shared(input, keys, previous_key, shared, previous_key.len())?;
+        append_shared(input, keys, previous_key, shared)?;
         append(keys, input.whole(), input.span("key suffix", suffix_length)?);
         Ok(input.span("value", value_length)?.into())
     }

@@ -11,7 +11,7 @@ use crate::fields::Field;
 use crate::info_keys::{self as keys, InfoKey, InfoValue, TimeRange};
 use crate::load_on_open::bloom_keys;
 use crate::text::Abridged;
-use crate::{Error, FileInfo, OwnedKey, Reader, Result, Rule, Structure, Trailer};
+use crate::{Comparator, Error, FileInfo, OwnedKey, Reader, Result, Rule, Structure, Trailer, Version};
 
 pub(super) fn check(reader: &Reader, walked: &Walked, findings: &mut Findings) {
     reader.loaded().unused_filters.iter().for_each(|error| findings.add(error.clone()));
@@ -35,58 +35,44 @@ fn check_padding(reader: &Reader) -> Result<()> {
 
 fn check_trailer(reader: &Reader, walked: &Walked, findings: &mut Findings) {
     let (trailer, offset) = (reader.trailer(), reader.blocks().end);
-    let (first, last) = walked.data_offsets.map_or((-1, -1), |(first, last)| (first as i64, last as i64));
-    let mut check = |result, is_hudi_quirk| match is_hudi_quirk {
-        true => findings.check_unless_hudi(result, Structure::Trailer, offset),
-        false => drop(findings.check(result, Structure::Trailer, offset)),
-    };
-    check(expect_equal(Rule::TrailerCounts, "cell count", walked.cells.count, trailer.cell_count), false);
-    check(
+    let mut checks = vec![
+        expect_equal(Rule::TrailerCounts, "cell count", walked.cells.count, trailer.cell_count),
         expect_equal(
             Rule::TrailerOffsets,
             "file info offset",
             reader.loaded().file_info_offset,
             trailer.file_info_offset,
         ),
-        false,
-    );
-    let is_empty = walked.cells.count == 0;
-    check(
-        expect_equal(Rule::TrailerOffsets, "first data block offset", first, trailer.first_data_block_offset),
-        is_empty,
-    );
-    check(
-        expect_equal(Rule::TrailerOffsets, "last data block offset", last, trailer.last_data_block_offset),
-        is_empty,
-    );
-    check(
-        expect_equal(
-            Rule::IndexLevels,
-            "index levels",
-            if is_empty { 1 } else { trailer.index_levels },
-            trailer.index_levels,
-        ),
-        false,
-    );
-    check(
-        expect_equal(
-            Rule::TrailerTotals,
-            "uncompressed index size",
-            walked.totals.index_size,
-            trailer.uncompressed_index_size,
-        ),
-        true,
-    );
+    ];
+    let (first, last) = walked.data_offsets.map_or((-1, -1), |(first, last)| (first as i64, last as i64));
+    for (name, expected, found) in
+        [("first", first, trailer.first_data_block_offset), ("last", last, trailer.last_data_block_offset)]
+    {
+        match expect_equal(Rule::TrailerOffsets, &format!("{name} data block offset"), expected, found) {
+            // HBase up to 1.7 and Hudi leave 0 in a file of no cells.
+            Err(error) if (expected, found) == (-1, 0) && trailer.version <= Version::V3_0 => {
+                findings.add_quirk(error.at(Structure::Trailer, offset))
+            }
+            result => checks.push(result),
+        }
+    }
+    if walked.cells.count == 0 {
+        checks.push(expect_equal(Rule::IndexLevels, "index levels", 1, trailer.index_levels));
+    }
+    for result in checks {
+        findings.check(result, Structure::Trailer, offset);
+    }
     let total = walked.totals.uncompressed_bytes + trailer.version.trailer_size() as u64;
-    check(
-        expect_equal(
-            Rule::TrailerTotals,
-            "total uncompressed bytes",
-            total,
-            trailer.total_uncompressed_bytes.unwrap_or(0),
-        ),
-        true,
-    );
+    for (name, expected, found) in [
+        ("uncompressed index size", walked.totals.index_size, trailer.uncompressed_index_size),
+        ("total uncompressed bytes", total, trailer.total_uncompressed_bytes.unwrap_or(0)),
+    ] {
+        findings.check_unless_hudi(
+            expect_equal(Rule::TrailerTotals, name, expected, found),
+            Structure::Trailer,
+            offset,
+        );
+    }
 }
 
 /// The stored file info beside the one that the cells call for.
@@ -226,7 +212,7 @@ fn check_side_blocks(reader: &Reader, walked: &Walked, findings: &mut Findings) 
     if let Some(filter) = reader.bloom_filter() {
         let counted =
             expect_equal(Rule::BloomMetadata, "key count", walked.bloom_keys, filter.metadata.key_count);
-        for result in [counted, check_filter(reader, filter, &mut unclaimed)] {
+        for result in [counted, check_filter(filter, &mut unclaimed)] {
             findings.check(result, Structure::BloomMetadata, filter.offset);
         }
     } else if loaded.unused_filters.is_empty()
@@ -243,7 +229,7 @@ fn check_side_blocks(reader: &Reader, walked: &Walked, findings: &mut Findings) 
     }
     if let Some(filter) = reader.delete_family_bloom_filter() {
         findings.check(
-            check_filter(reader, filter, &mut unclaimed),
+            check_filter(filter, &mut unclaimed),
             Structure::DeleteFamilyBloomMetadata,
             filter.offset,
         );
@@ -268,7 +254,7 @@ fn claim(unclaimed: &mut Unclaimed, block_type: BlockType, handle: BlockHandle, 
     unclaimed.remove(&(block_type, handle)).ok_or_else(expected)
 }
 
-fn check_filter(reader: &Reader, filter: &BloomFilter, unclaimed: &mut Unclaimed) -> Result<()> {
+fn check_filter(filter: &BloomFilter, unclaimed: &mut Unclaimed) -> Result<()> {
     let metadata = &filter.metadata;
     let sizes: Vec<_> = metadata
         .chunks
@@ -294,10 +280,7 @@ fn check_filter(reader: &Reader, filter: &BloomFilter, unclaimed: &mut Unclaimed
         class.is_empty() || class.ends_with("RawBytesComparator") || class.ends_with("ByteArrayComparator");
     let (suits, expected) = match filter.keys {
         BloomKeys::Row(_) => (is_raw, "none, or one of raw bytes"),
-        BloomKeys::RowColumn => (
-            !is_raw && crate::Comparator::from_class_name(&class).ok() == Some(reader.comparator()),
-            "one of the file's order",
-        ),
+        BloomKeys::RowColumn => (!is_raw && Comparator::from_class_name(&class).is_ok(), "one of cell keys"),
     };
     if suits {
         Ok(())

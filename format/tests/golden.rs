@@ -1,0 +1,122 @@
+//! The reader, the verifier and the writer against the files that real HBase releases wrote.
+
+use hfile_format::verify::verify;
+use hfile_format::{
+    AesKey, CellType, Compression, Direction, Encryption, OwnedCell, OwnedKey, ReadOptions, Reader,
+    WriteOptions, write_to_vec,
+};
+use hfile_golden::GoldenFile;
+
+fn read_options(file: &GoldenFile) -> ReadOptions {
+    let master_key = file.master_key.as_deref().map(|key| AesKey::new(key).unwrap());
+    ReadOptions { master_key, zstd_dictionary: file.dictionary().map(Into::into), ..Default::default() }
+}
+
+fn open(file: &GoldenFile) -> Reader {
+    Reader::new(file.bytes(), &read_options(file)).unwrap_or_else(|error| panic!("{}: {error}", file.name))
+}
+
+fn cells(file: &GoldenFile) -> Vec<OwnedCell> {
+    let convert = |cell: hfile_golden::Cell| {
+        let key =
+            OwnedKey::new(&cell.row, &cell.family, &cell.qualifier, cell.timestamp, CellType(cell.type_code))
+                .unwrap();
+        OwnedCell { key, value: cell.value, tags: cell.tags, sequence_id: cell.sequence_id }
+    };
+    file.cells().into_iter().map(convert).collect()
+}
+
+#[test]
+fn scans_give_the_cells_in_both_directions() {
+    for file in hfile_golden::files() {
+        let mut expected = cells(file);
+        for direction in [Direction::Forward, Direction::Backward] {
+            let mut cursor = open(file).cursor();
+            for cell in &expected {
+                assert_eq!(cursor.step(direction).unwrap(), Some(cell.as_cell()), "{}", file.name);
+            }
+            assert_eq!(cursor.step(direction).unwrap(), None, "{}", file.name);
+            expected.reverse();
+        }
+    }
+}
+
+#[test]
+fn seeks_and_lookups_find_every_cell() {
+    for file in hfile_golden::files() {
+        let (cells, mut cursor) = (cells(file), open(file).cursor());
+        for equal_keys in cells.chunk_by(|left, right| left.key == right.key).rev() {
+            let first = equal_keys[0].as_cell();
+            assert_eq!(cursor.seek(first.key).unwrap(), Some(first), "{}", file.name);
+        }
+        for row in cells.chunk_by(|left, right| left.key.as_key().row() == right.key.as_key().row()) {
+            let mut found = Vec::new();
+            let collected: hfile_format::Result<()> = cursor.get(row[0].key.as_key().row(), |cell| {
+                found.push(cell.to_owned());
+                Ok(())
+            });
+            collected.unwrap();
+            assert_eq!(found, row, "{}", file.name);
+        }
+    }
+}
+
+#[test]
+fn metadata_is_what_hbase_reports() {
+    for file in hfile_golden::files() {
+        let (reader, info) = (open(file), &file.info);
+        let keys = [reader.first_key(), reader.last_key(), reader.mid_key()];
+        let keys = keys.map(|key| key.unwrap().map(|key| key.as_key().as_bytes().to_vec()));
+        let mut mid = info.mid.clone();
+        if let Some(mid) = &mut mid
+            && file.release == "0.94.27"
+            && reader.trailer().index_levels > 1
+        {
+            // 0.94 takes the length of a leaf's whole entry for that of its key, and so reads 12 bytes too many.
+            mid.truncate(mid.len() - 12);
+        }
+        assert_eq!(keys, [info.first.clone(), info.last.clone(), mid], "{}", file.name);
+        assert_eq!(reader.trailer().cell_count, info.count, "{}", file.name);
+        assert_eq!(*reader.file_info(), info.entries.iter().cloned().collect(), "{}", file.name);
+        for (name, bytes) in &file.meta_blocks {
+            assert_eq!(reader.meta_block(name).unwrap().as_ref(), Some(bytes), "{}", file.name);
+        }
+    }
+}
+
+#[test]
+fn verification_finds_only_the_quirk_of_old_empty_files() {
+    let mut findings = Vec::new();
+    for file in hfile_golden::files() {
+        let report = verify(file.bytes(), &read_options(file), 2);
+        findings.extend(report.findings.iter().map(|finding| format!("{}: {finding}", file.name)));
+        assert_eq!(report.cells, file.info.count, "{}: {findings:#?}", file.name);
+    }
+    findings
+        .retain(|finding| !(finding.contains("-empty: quirk") && finding.contains("last data block offset")));
+    assert!(findings.is_empty(), "{findings:#?}");
+}
+
+#[test]
+fn the_writer_gives_the_bytes_of_hbase_2_6() {
+    let mut compared = 0;
+    for file in hfile_golden::files()
+        .iter()
+        .filter(|file| file.name.starts_with("2.6.4/") && file.dictionary().is_none())
+    {
+        let mut options = WriteOptions::default();
+        file.options.iter().for_each(|pair| options.set_pair(pair).unwrap());
+        // The manifest has the cells as stored, so what HBase dropped cannot be given again.
+        let dropped_nothing = options.sequence_ids && open(file).cell_shape() == options.cell_shape();
+        if options.codec.compression == Compression::None
+            && options.encryption == Encryption::None
+            && dropped_nothing
+        {
+            let written = write_to_vec(cells(file).iter().map(OwnedCell::as_cell), &options).unwrap();
+            let difference = written.iter().zip(file.bytes()).position(|(ours, theirs)| ours != theirs);
+            assert_eq!((difference, written.len()), (None, file.bytes().len()), "{}", file.name);
+            compared += 1;
+        }
+    }
+    assert!(compared >= 30, "only {compared} files were compared");
+}
