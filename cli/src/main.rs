@@ -1,1 +1,61 @@
-fn main() {}
+//! The `hfile` command. Each subcommand parses its arguments, calls a library and prints.
+
+mod cell_text;
+mod commands;
+mod input;
+mod output_file;
+mod status;
+mod stdout;
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+
+const AFTER_HELP: &str = "\
+Examples:
+  hfile dump -m -f FILE                   Show what a file says about itself
+  hfile verify /hbase/data                Check every store file in a tree
+  hfile salvage DAMAGED OUT               Save every intact block
+  hfile conform -- ./my-adapter           Test another implementation
+
+Exit status:
+  0  all is well
+  1  failures, findings or damage
+  2  a wrong call, an I/O error, or an adapter that does not start
+  3  a valid file that uses something unsupported";
+
+/// Inspect, verify, rewrite and salvage HBase's HFiles, and test other implementations of the format
+#[derive(Parser)]
+#[command(name = "hfile", version, after_help = AFTER_HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+/// The options that every command takes.
+#[derive(clap::Args)]
+pub struct Global {
+    /// The most threads to work on [default: all cores]
+    #[arg(long, global = true, value_name = "N", display_order = 900)]
+    threads: Option<NonZeroUsize>,
+}
+
+impl Global {
+    /// At least 1.
+    pub fn threads(&self) -> usize {
+        /// Queues grow with the threads, so a slip of the keyboard must not set their number.
+        const MAX_THREADS: usize = 256;
+        let threads = self.threads.or_else(|| std::thread::available_parallelism().ok());
+        threads.map_or(1, NonZeroUsize::get).min(MAX_THREADS)
+    }
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, global } = Arguments::parse();
+    command.run(&global).unwrap_or_else(|error| status::report(&error)).into()
+}

@@ -1,0 +1,56 @@
+//! Cells as lines of text, in the notation of `hbase hfile -p`.
+
+use hfile_format::text::escape_into;
+use hfile_format::{Cell, Key};
+
+/// Appends a number in decimal.
+#[inline]
+pub fn push_number(out: &mut Vec<u8>, number: impl itoa::Integer) {
+    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+}
+
+/// Appends `row/family:qualifier/timestamp/Type/vlen=N/seqid=N`, as HBase's cells print themselves.
+#[inline]
+pub fn push_key(out: &mut Vec<u8>, key: Key<'_>, value_length: usize, sequence_id: i64) {
+    escape_into(out, key.row());
+    out.push(b'/');
+    if !key.family().is_empty() {
+        escape_into(out, key.family());
+        out.push(b':');
+    }
+    escape_into(out, key.qualifier());
+    out.push(b'/');
+    match key.timestamp() {
+        i64::MAX => out.extend_from_slice(b"LATEST_TIMESTAMP"),
+        i64::MIN => out.extend_from_slice(b"OLDEST_TIMESTAMP"),
+        timestamp => push_number(out, timestamp),
+    }
+    out.push(b'/');
+    match key.cell_type().name() {
+        Some(name) => out.extend_from_slice(name.as_bytes()),
+        None => push_number(out, key.cell_type().0),
+    }
+    out.extend_from_slice(b"/vlen=");
+    push_number(out, value_length);
+    out.extend_from_slice(b"/seqid=");
+    push_number(out, sequence_id);
+}
+
+/// Appends `K: key V: value`, the tags, and a line end.
+#[inline]
+pub fn push_cell(out: &mut Vec<u8>, cell: Cell<'_>) {
+    out.extend_from_slice(b"K: ");
+    push_key(out, cell.key, cell.value.len(), cell.sequence_id);
+    out.extend_from_slice(b" V: ");
+    escape_into(out, cell.value);
+    for (index, tag) in hfile_format::Tags(cell.tags).map_while(Result::ok).enumerate() {
+        out.extend_from_slice(b" T[");
+        push_number(out, index);
+        out.extend_from_slice(b"]: [Tag type : ");
+        push_number(out, tag.tag_type as i8);
+        out.extend_from_slice(b", value : ");
+        escape_into(out, tag.value);
+        out.push(b']');
+    }
+    out.push(b'\n');
+}
