@@ -1,1 +1,5 @@
 //! Tests implementations of HFile.
+
+pub mod dialect;
+pub mod generate;
+pub mod recipe;

@@ -122,6 +122,11 @@ impl Unpacked {
 
     /// Puts the file together. An encrypted one gets IVs that are not secret.
     pub fn pack(&self) -> Result<Packed> {
+        self.pack_with(|payload| self.codec.compress(payload))
+    }
+
+    /// As [`Self::pack`], with `compress` in place of the codec.
+    pub fn pack_with(&self, compress: impl Fn(&[u8]) -> Result<Vec<u8>>) -> Result<Packed> {
         // The first counter carries into its upper half within a few blocks, as few real ones do.
         let encryptor = self.key.clone().map(|key| Encryptor::new(key, u128::from(u64::MAX) - 1));
         let mut writer = BlockWriter::new(Vec::new(), encryptor);
@@ -144,7 +149,7 @@ impl Unpacked {
                     );
                 }
             }
-            let compressed = block.compressed.clone().map_or_else(|| self.codec.compress(&payload), Ok)?;
+            let compressed = block.compressed.clone().map_or_else(|| compress(&payload), Ok)?;
             let previous_offset = moved(&moves, block.header.previous_offset);
             let (header, handle) = writer.write(
                 BlockHeader { uncompressed_size: payload.len(), previous_offset, ..block.header },

@@ -235,7 +235,9 @@ fn check_side_blocks(reader: &Reader, walked: &Walked, findings: &mut Findings) 
         );
     }
     for &(block_type, handle, _) in &walked.side_blocks {
+        // HBase ignores what it does not know after the file info.
         if unclaimed.contains_key(&(block_type, handle))
+            && handle.offset < loaded.file_info_offset
             && (block_type == BlockType::Meta || loaded.unused_filters.is_empty())
         {
             let rule = if block_type == BlockType::Meta { Rule::MetaBlocks } else { Rule::BloomMetadata };

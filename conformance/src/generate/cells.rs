@@ -1,0 +1,326 @@
+//! Sorted cells of one family. Each list keeps to a few ways of differing, so that it meets each of them often.
+
+use std::cmp::Reverse;
+
+use hfile_format::limits::{MAX_FAMILY_BYTES, MAX_ROW_BYTES, MAX_TAGS_BYTES};
+use hfile_format::{CellType, Comparator, OwnedCell, OwnedKey, Tag, TagStorage, WriteOptions};
+
+use super::pieces::{Alphabet, LONG_EDGES, Numbers, SHORT_EDGES, compressible};
+use super::{Dice, Size};
+
+/// A key's two lengths, timestamp and type.
+const KEY_OVERHEAD: usize = 12;
+/// A tag's length and type.
+const TAG_OVERHEAD: usize = 3;
+/// The entries in the tag dictionary.
+const DICTIONARY_ENTRIES: usize = 127;
+
+/// How a row, a qualifier or a value follows from the one before.
+#[derive(Clone, Copy, PartialEq)]
+enum Change {
+    Short,
+    Same,
+    Neighbour,
+    Empty,
+    SameLength,
+    Medium,
+    /// To a length at which it, its key or the prefix that it shares is on an edge.
+    Edge,
+}
+
+const CHANGES: [Change; 9] = {
+    use Change::*;
+    [Short, Short, Same, Neighbour, Neighbour, Empty, SameLength, Medium, Edge]
+};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Row,
+    Qualifier,
+    Value,
+    Tags,
+}
+
+#[derive(Clone, Default)]
+struct Draft {
+    row: Vec<u8>,
+    qualifier: Vec<u8>,
+    timestamp: i64,
+    value: Vec<u8>,
+    tags: Vec<u8>,
+    sequence_id: i64,
+}
+
+struct Style {
+    alphabet: Alphabet,
+    family: Vec<u8>,
+    /// For rows, qualifiers and values.
+    changes: [Vec<Change>; 3],
+    /// The part that gets long, if any does.
+    long: Option<Part>,
+    timestamps: Vec<Numbers>,
+    sequence_ids: Vec<Numbers>,
+    types: Vec<CellType>,
+    tag_pool: Vec<Vec<u8>>,
+    tag_counts: Vec<usize>,
+    tag_turn: usize,
+    max_tags_bytes: usize,
+}
+
+/// Cells that a file with these settings can hold, and that HBase can read back.
+pub fn cells(dice: &mut Dice, options: &WriteOptions, size: Size) -> Vec<OwnedCell> {
+    let mut style = Style::new(dice, options, size);
+    let mut drafts = match size {
+        Size::Tiny => {
+            let count = if dice.one_in(80) { 0 } else { 1 + dice.spread(15) };
+            style.drafts(dice, count)
+        }
+        Size::Many => {
+            let count = if dice.one_in(2) { dice.between(17, 80) } else { dice.between(80, 700) };
+            style.drafts(&mut dice.fork(), count)
+        }
+        Size::Long | Size::Huge => {
+            let count = dice.between(1, 5);
+            style.drafts(dice, count)
+        }
+    };
+    if size == Size::Huge {
+        enlarge(dice, options, &mut drafts);
+    } else if size == Size::Many && dice.one_in(2) {
+        number_rows(dice, &mut drafts);
+    }
+    let mut cells: Vec<_> =
+        drafts.into_iter().map(|draft| style.cell(dice, options.comparator, draft)).collect();
+    cells.sort_by(|left, right| {
+        let order = options.comparator.compare(left.key.as_key(), right.key.as_key());
+        order.then_with(|| Reverse(left.sequence_id).cmp(&Reverse(right.sequence_id)))
+    });
+    if !dice.one_in(3) {
+        cells.dedup_by(|right, left| left.key == right.key);
+    }
+    cells
+}
+
+impl Style {
+    fn new(dice: &mut Dice, options: &WriteOptions, size: Size) -> Self {
+        let is_catalog = options.comparator != Comparator::Cell;
+        let alphabet =
+            if is_catalog && !dice.one_in(4) { Alphabet(b",,!+-ab\x00\xff") } else { Alphabet::any(dice) };
+        let family_length = match dice.below(16) {
+            0..10 => dice.between(1, 3),
+            10..13 => dice.between(1, 12),
+            13 => dice.between(1, MAX_FAMILY_BYTES),
+            14 => MAX_FAMILY_BYTES - dice.below(2),
+            _ => 0,
+        };
+        let has_tags = options.tags != TagStorage::Absent;
+        let parts = [Part::Row, Part::Qualifier, Part::Value, Part::Tags];
+        let long = (size == Size::Long).then(|| dice.pick(&parts[..3 + usize::from(has_tags)]));
+        let mut changes = [(); 3].map(|()| dice.some_of(&CHANGES));
+        if size == Size::Many {
+            changes[0].extend([Change::Short, Change::Neighbour]);
+        }
+        if let Some(changes) = long.and_then(|part| changes.get_mut(part as usize)) {
+            changes.push(Change::Neighbour);
+        }
+        let mut style = Self {
+            alphabet,
+            family: dice.pick(&[Alphabet(b"cf"), alphabet]).string(dice, family_length),
+            changes,
+            long,
+            timestamps: dice.some_of(&Numbers::ALL),
+            sequence_ids: if options.sequence_ids {
+                dice.some_of(&Numbers::ALL)
+            } else {
+                vec![Numbers::Same]
+            },
+            types: if dice.one_in(2) { dice.some_of(&CellType::STORED) } else { vec![CellType::PUT] },
+            tag_pool: Vec::new(),
+            tag_counts: vec![0],
+            tag_turn: 0,
+            // HBase reads the length of an unencoded tag area as signed.
+            max_tags_bytes: if options.encoding.is_delta() { MAX_TAGS_BYTES } else { i16::MAX as usize },
+        };
+        if has_tags {
+            style.choose_tags(dice, size);
+        }
+        style
+    }
+
+    fn choose_tags(&mut self, dice: &mut Dice, size: Size) {
+        let overflows = dice.one_in(if size == Size::Many { 2 } else { 12 });
+        if overflows {
+            let count = DICTIONARY_ENTRIES + dice.pick(&[0, 1, 1, 2, 3, 20, 130, 200]);
+            self.tag_pool = (0..count as u16).map(|number| tag(1, &number.to_be_bytes())).collect();
+            self.tag_counts =
+                dice.some_of(if size == Size::Many { &[1, 2, 3, 8] } else { &[30, 64, 127, 128, 300] });
+            return;
+        }
+        for _ in 0..dice.between(1, 6) {
+            let length = if dice.one_in(8) { self.edge(dice, &[0, 1, TAG_OVERHEAD]) } else { dice.below(7) };
+            let tag_type = dice.pick(&[1, 2, 8, 0, 64, 127, 128, 255]);
+            self.tag_pool.push(tag(tag_type, &self.alphabet.string(dice, length)));
+        }
+        self.tag_counts = dice.some_of(&[1, 0, 1, 2, 3, 5]);
+    }
+
+    /// A length that is near a short edge once one of `others` is added to it.
+    fn edge(&self, dice: &mut Dice, others: &[usize]) -> usize {
+        let edge = dice.pick(&SHORT_EDGES);
+        dice.near(edge).saturating_sub(dice.pick(others))
+    }
+
+    fn drafts(&mut self, dice: &mut Dice, count: usize) -> Vec<Draft> {
+        let mut draft = Draft {
+            row: self.alphabet.string(dice, 2),
+            qualifier: self.alphabet.string(dice, 1),
+            timestamp: dice.pick(&Numbers::ALL).after(dice, 1),
+            value: self.alphabet.string(dice, 1),
+            ..Draft::default()
+        };
+        // Rows change less often than columns, and those less often than versions.
+        let [row_odds, qualifier_odds] = [(); 2].map(|()| dice.pick(&[1, 1, 2, 4]));
+        let mut drafts = Vec::<Draft>::with_capacity(count);
+        for index in 0..count {
+            let is_long = |dice: &mut Dice, part| self.long == Some(part) && (index == 0 || dice.one_in(3));
+            let lengthens =
+                [Part::Row, Part::Qualifier, Part::Value, Part::Tags].map(|part| is_long(dice, part));
+            let in_key = KEY_OVERHEAD + self.family.len();
+            if index == 0 || dice.one_in(row_odds) {
+                let others = [0, 0, 2, KEY_OVERHEAD, in_key + draft.qualifier.len()];
+                self.change(dice, Part::Row, lengthens[0], &others, &mut draft.row);
+            }
+            if index == 0 || dice.one_in(qualifier_odds) {
+                let before = in_key + draft.row.len();
+                let others = [0, before, before - 9, before - 10];
+                self.change(dice, Part::Qualifier, lengthens[1], &others, &mut draft.qualifier);
+            }
+            self.change(dice, Part::Value, lengthens[2], &[0], &mut draft.value);
+            draft.timestamp = dice.pick(&self.timestamps).after(dice, draft.timestamp);
+            draft.sequence_id = dice.pick(&self.sequence_ids).after(dice, draft.sequence_id);
+            draft.tags = self.tags(dice, lengthens[3]);
+            drafts.push(draft.clone());
+        }
+        drafts
+    }
+
+    fn change(&self, dice: &mut Dice, part: Part, lengthens: bool, others: &[usize], bytes: &mut Vec<u8>) {
+        let length = match dice.pick(&self.changes[part as usize]) {
+            _ if lengthens => long_length(dice, others),
+            Change::Same => return,
+            Change::Neighbour => return *bytes = self.alphabet.neighbour(dice, bytes),
+            Change::Empty if part != Part::Row || dice.one_in(4) => 0,
+            Change::Empty => 1,
+            Change::Short => dice.between(1, 5),
+            Change::SameLength => bytes.len(),
+            Change::Medium => dice.between(4, 40),
+            Change::Edge => self.edge(dice, others),
+        };
+        if part == Part::Value && length > 16 && dice.one_in(2) {
+            return *bytes = compressible(dice, length);
+        }
+        // Keeping the start makes keys that are prefixes of each other.
+        bytes.truncate(if length != bytes.len() && dice.one_in(2) { length } else { 0 });
+        bytes.extend(self.alphabet.string(dice, length - bytes.len()));
+    }
+
+    fn tags(&mut self, dice: &mut Dice, lengthens: bool) -> Vec<u8> {
+        if lengthens {
+            let area = long_length(dice, &[0]).clamp(TAG_OVERHEAD, self.max_tags_bytes);
+            self.tag_pool.push(tag(2, &self.alphabet.string(dice, area - TAG_OVERHEAD)));
+            return self.tag_pool[self.tag_pool.len() - 1].clone();
+        }
+        let mut area = Vec::new();
+        let count = dice.pick(&self.tag_counts);
+        let dice = if count > 8 { &mut dice.fork() } else { dice };
+        for _ in 0..count {
+            // Mostly in turn, so that the dictionary fills; then some that it has just evicted or is about to.
+            let back = match dice.below(8) {
+                0 => dice.below(self.tag_pool.len()),
+                1 => DICTIONARY_ENTRIES - dice.below(4),
+                _ => 0,
+            };
+            self.tag_turn += usize::from(back == 0);
+            let tag = &self.tag_pool[self.tag_turn.saturating_sub(back) % self.tag_pool.len()];
+            if area.len() + tag.len() <= self.max_tags_bytes {
+                area.extend(tag);
+            }
+        }
+        area
+    }
+
+    fn cell(&self, dice: &mut Dice, comparator: Comparator, draft: Draft) -> OwnedCell {
+        let Draft { row, mut qualifier, timestamp, value, tags, sequence_id } = draft;
+        let cell_type = dice.pick(&self.types);
+        if cell_type.is_family_marker() {
+            qualifier.clear();
+        }
+        let key = key(comparator, row, &self.family, &qualifier, timestamp, cell_type);
+        OwnedCell { key, value, tags, sequence_id }
+    }
+}
+
+/// A key whose row is made to suit the format and the order.
+pub(super) fn key(
+    comparator: Comparator,
+    row: Vec<u8>,
+    family: &[u8],
+    qualifier: &[u8],
+    timestamp: i64,
+    cell_type: CellType,
+) -> OwnedKey {
+    OwnedKey::new(&legal_row(comparator, row), family, qualifier, timestamp, cell_type).unwrap_or_default()
+}
+
+/// HBase compares catalog rows soundly only if they have two commas.
+pub(super) fn legal_row(comparator: Comparator, mut row: Vec<u8>) -> Vec<u8> {
+    let needed = if comparator == Comparator::Cell { 0 } else { 2 };
+    row.truncate(MAX_ROW_BYTES - needed);
+    for commas in row.iter().filter(|&&byte| byte == b',').take(needed).count()..needed {
+        row.insert(row.len() * (1 + commas) / 3, b',');
+    }
+    row
+}
+
+fn tag(tag_type: u8, value: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    Tag { tag_type, value }.encode(&mut bytes);
+    bytes
+}
+
+fn long_length(dice: &mut Dice, others: &[usize]) -> usize {
+    if dice.one_in(4) {
+        return 256 + dice.spread(100_000);
+    }
+    let edge = dice.pick(&LONG_EDGES);
+    dice.near(edge).saturating_sub(dice.pick(others))
+}
+
+/// Makes most rows distinct, which fills Bloom chunks and row indexes.
+fn number_rows(dice: &mut Dice, drafts: &mut [Draft]) {
+    let (cells_per_row, step) = (dice.pick(&[1, 1, 2, 3]), dice.pick(&[1, 2, 3]));
+    for (index, draft) in drafts.iter_mut().enumerate() {
+        draft.row.splice(..0, ((index / cells_per_row * step) as u16).to_be_bytes());
+    }
+}
+
+/// Gives a payload several chunks of a codec, a length of four LEB bytes, or more rows than 16 bits count.
+fn enlarge(dice: &mut Dice, options: &WriteOptions, drafts: &mut Vec<Draft>) {
+    if dice.one_in(10) {
+        let edge = dice.pick(&[1 << 15, 1 << 16]);
+        let row = |index: usize| (index as u32).to_be_bytes()[1..].to_vec();
+        *drafts = (0..edge + dice.between(0, 3))
+            .map(|index| Draft { row: row(index), ..Draft::default() })
+            .collect();
+        return;
+    }
+    let chunk = options.codec.chunk_size().unwrap_or(1 << 17);
+    let length = match dice.below(16) {
+        0..6 => chunk - dice.below(80),
+        6..13 => dice.between(1 << 16, 2 * chunk + 1000),
+        13 | 14 => dice.near(1 << 18),
+        _ => dice.near(1 << 21),
+    };
+    let index = dice.below(drafts.len());
+    drafts[index].value = if dice.one_in(4) { dice.noise(length) } else { compressible(dice, length) };
+}

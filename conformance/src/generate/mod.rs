@@ -1,0 +1,103 @@
+//! Makes valid files, the keys to ask them for, and cells to write.
+//!
+//! Uniform random data finds little. So each input turns on only a few features and ways of varying, as in
+//! swarm testing, and its lengths and numbers lean on the edges at which the format changes form. All
+//! of it is within what the protocol allows and HBase reads.
+
+mod cells;
+mod dice;
+mod pieces;
+mod probes;
+mod settings;
+
+pub use cells::cells;
+pub use dice::Dice;
+use hfile_format::{Compression, Encoding, Encryption, OwnedCell, WriteOptions};
+pub use probes::{get_rows, meta_name, seek_keys};
+pub use settings::{MASTER_KEY, Scope};
+
+use crate::dialect::Dialect;
+use crate::recipe::Recipe;
+
+/// How much an input holds, and so what it costs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumIter)]
+#[strum(serialize_all = "lowercase")]
+pub enum Size {
+    /// Up to 16 cells, with fields of up to about 256 bytes.
+    Tiny,
+    /// Hundreds of such cells: several Bloom chunks and index levels, and more tags than the dictionary holds.
+    Many,
+    /// A few cells with rows, qualifiers, values or tags of up to about 64 KiB.
+    Long,
+    /// A value of several codec chunks, or a block of 65536 rows.
+    Huge,
+}
+
+/// A valid file within `scope`.
+pub fn recipe(dice: &mut Dice, scope: &Scope, size: Size) -> Recipe {
+    let mut options = settings::features(dice, scope, size);
+    let cells = cells(dice, &options, size);
+    settings::sizes(dice, scope, size, &cells, &mut options);
+    let mut recipe = Recipe::new(cells, options);
+    if matches!(size, Size::Long | Size::Huge) && dice.one_in(4) {
+        fill_to_chunk_edge(dice, &mut recipe);
+    }
+    if scope.has_any_layout && dice.one_in(4) {
+        let count = recipe.cells.len();
+        recipe.block_ends = (0..dice.spread(count.min(40))).map(|_| dice.below(count)).collect();
+    }
+    if scope.has_any_layout && dice.one_in(4) {
+        let mut suitable = Dialect::all_for(&recipe.options);
+        // Short groups and chunks of a large payload take long, and those of a slow codec longer.
+        let shortest =
+            if size == Size::Tiny && !is_slow(recipe.options.codec.compression) { 0 } else { 1000 };
+        suitable.retain(
+            |dialect| !matches!(dialect, Dialect::Groups(size) | Dialect::Chunks(size) if *size < shortest),
+        );
+        let of_codec: Vec<_> = suitable.iter().copied().filter(|dialect| dialect.is_of_codec()).collect();
+        for _ in 0..dice.between(1, 2) {
+            let dialect = if !of_codec.is_empty() && dice.one_in(2) {
+                dice.pick(&of_codec)
+            } else {
+                dice.pick(&suitable)
+            };
+            if !recipe
+                .dialects
+                .iter()
+                .any(|known| std::mem::discriminant(known) == std::mem::discriminant(&dialect))
+            {
+                recipe.dialects.push(dialect);
+            }
+        }
+    }
+    recipe
+}
+
+/// Whether the codec takes long to set up, even for a few bytes.
+pub fn is_slow(codec: Compression) -> bool {
+    matches!(codec, Compression::Bzip2 | Compression::Lzma | Compression::Brotli | Compression::Lzo)
+}
+
+/// Puts one cell out of order, if there are two with different keys.
+pub fn disorder(dice: &mut Dice, cells: &mut [OwnedCell]) -> bool {
+    let pairs: Vec<_> = (1..cells.len()).filter(|&index| cells[index - 1].key != cells[index].key).collect();
+    dice.choose(&pairs).map(|&index| cells.swap(index - 1, index)).is_some()
+}
+
+/// Lengthens the last value so that a file's only block ends at or next to the end of a checksum chunk.
+fn fill_to_chunk_edge(dice: &mut Dice, recipe: &mut Recipe) {
+    let WriteOptions { version, encoding, encryption, bytes_per_checksum, .. } = recipe.options;
+    if (encoding, encryption, recipe.options.codec.compression)
+        != (Encoding::None, Encryption::None, Compression::None)
+    {
+        return;
+    }
+    let shape = recipe.options.cell_shape();
+    let size = version.header_size()
+        + recipe.cells.iter().map(|cell| shape.unencoded_size(cell.as_cell())).sum::<usize>();
+    let filled = dice.near((size + 1).next_multiple_of(bytes_per_checksum.min(1 << 14) as usize));
+    recipe.options.block_size = recipe.options.block_size.max(filled);
+    if let Some(last) = recipe.cells.last_mut() {
+        last.value.resize(last.value.len() + filled - size, b'.');
+    }
+}
