@@ -135,7 +135,7 @@ fn bare_loop(path: &str) -> Result<u64> {
         let int =
             |at: usize| u32::from_be_bytes([block[at], block[at + 1], block[at + 2], block[at + 3]]) as usize;
         let (mut position, end) = (33, int(29));
-        black_box(block[..end].chunks(int(25)).map(crc32c::crc32c).fold(0, u32::wrapping_add));
+        black_box(block[..end].chunks(int(25)).map(crc_fast::crc32_iscsi).fold(0, u32::wrapping_add));
         while position < end {
             position += 8 + int(position) + int(position + 4);
             position += 1 + (-112 - i32::from(block[position] as i8)).max(0) as usize;

@@ -93,7 +93,7 @@ impl Cursor {
     /// The cell that the cursor is on.
     #[inline(always)]
     pub fn current(&self) -> Option<Cell<'_>> {
-        (self.index < self.count).then(|| self.block.cell(self.index))
+        if self.index < self.count { Some(self.block.cell(self.index)) } else { None }
     }
 
     /// The data block of that cell.

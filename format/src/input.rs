@@ -135,7 +135,10 @@ impl<'a, 't, T: Trace> Input<'a, 't, T> {
     /// An unsigned big-endian number of `width` bytes.
     #[inline(always)]
     pub fn unsigned(&mut self, name: &'static str, width: usize) -> Result<u64> {
-        let value = big_endian(self.peek(name, width)?);
+        let value = match self.rest().first_chunk() {
+            Some(word) if (1..=8).contains(&width) => u64::from_be_bytes(*word) >> (64 - 8 * width),
+            _ => big_endian(self.peek(name, width)?),
+        };
         self.advance(name, width, FieldValue::BigEndian(value as i64));
         Ok(value)
     }
@@ -169,9 +172,13 @@ impl<'a, 't, T: Trace> Input<'a, 't, T> {
         self.fixed::<8>(name)
     }
 
+    /// A little-endian number of 1 to 8 bytes.
     #[inline(always)]
     pub fn little_endian(&mut self, name: &'static str, width: usize) -> Result<u64> {
-        let value = self.peek(name, width)?.iter().rfold(0, |number, &digit| number << 8 | u64::from(digit));
+        let value = match self.rest().first_chunk() {
+            Some(word) => u64::from_le_bytes(*word) & u64::MAX >> (64 - 8 * width),
+            None => big_endian(self.peek(name, width)?).swap_bytes() >> (64 - 8 * width),
+        };
         self.advance(name, width, FieldValue::LittleEndian(value as i64));
         Ok(value)
     }

@@ -90,6 +90,7 @@ pub mod pipeline;
 mod protobuf;
 mod read_ahead;
 mod reader;
+mod row_hints;
 mod rule;
 mod source;
 pub mod store;

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use crate::key::TAIL_BYTES;
 use crate::text::Abridged;
 use crate::{CellType, Error, Key, OwnedKey, Result, Rule, Version};
 
@@ -72,7 +73,31 @@ impl Comparator {
     /// Compares two keys. Sequence ids take no part.
     #[inline(always)]
     pub fn compare(self, left: Key<'_>, right: Key<'_>) -> Ordering {
-        self.compare_rows(left.row(), right.row()).then_with(|| compare_within_row(left, right))
+        self.differ(left, right).order
+    }
+
+    /// Compares two keys, and says in which part they first differ.
+    #[inline(always)]
+    pub fn differ(self, left: Key<'_>, right: Key<'_>) -> Difference {
+        let (left_bytes, right_bytes) = (left.as_bytes(), right.as_bytes());
+        let shared = common_prefix(left_bytes, right_bytes);
+        let same_row = shared >= left.row_end();
+        let columns_end = left_bytes.len().min(right_bytes.len()) - TAIL_BYTES;
+        // Where the lengths before it are equal, the first byte that differs decides.
+        if shared >= 2 && shared != left.row_end() && shared < columns_end && (same_row || self == Self::Cell)
+        {
+            return Difference {
+                order: left_bytes[shared].cmp(&right_bytes[shared]),
+                same_row,
+                same_column: false,
+            };
+        }
+        let same_column = shared >= columns_end && left_bytes.len() == right_bytes.len();
+        let order = match (same_row, same_column) {
+            (false, _) => self.compare_rows(left.row(), right.row()),
+            (true, _) => compare_within_row(left, right, same_column),
+        };
+        Difference { order, same_row, same_column }
     }
 
     /// Compares two rows.
@@ -113,16 +138,30 @@ impl Comparator {
     }
 }
 
-#[inline(always)]
-pub(crate) fn compare_within_row(left: Key<'_>, right: Key<'_>) -> Ordering {
+/// How one key relates to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Difference {
+    /// How the first compares with the second.
+    pub order: Ordering,
+    /// Whether their rows are equal.
+    pub same_row: bool,
+    /// Whether their rows, families and qualifiers are.
+    pub same_column: bool,
+}
+
+#[inline]
+fn compare_within_row(left: Key<'_>, right: Key<'_>, same_column: bool) -> Ordering {
     let is_last_on_row = |key: Key<'_>| {
         key.cell_type() == CellType::MINIMUM && key.row_and_column().len() == key.row_end() + 1
     };
-    (is_last_on_row(left).cmp(&is_last_on_row(right)))
-        .then_with(|| compare_bytes(left.family(), right.family()))
-        .then_with(|| compare_bytes(left.qualifier(), right.qualifier()))
-        .then_with(|| right.timestamp().cmp(&left.timestamp()))
-        .then_with(|| right.cell_type().cmp(&left.cell_type()))
+    match is_last_on_row(left).cmp(&is_last_on_row(right)) {
+        Ordering::Equal if same_column => {
+            (right.timestamp(), right.cell_type()).cmp(&(left.timestamp(), left.cell_type()))
+        }
+        Ordering::Equal => compare_bytes(left.family(), right.family())
+            .then(compare_bytes(left.qualifier(), right.qualifier())),
+        order => order,
+    }
 }
 
 /// A catalog row as its table and, after the first comma, the rest split at its last comma.
@@ -158,13 +197,19 @@ pub(crate) fn compare_bytes(left: &[u8], right: &[u8]) -> Ordering {
 /// How many bytes the two start with in common.
 #[inline(always)]
 pub(crate) fn common_prefix(left: &[u8], right: &[u8]) -> usize {
+    let length = left.len().min(right.len());
+    let (left, right) = (&left[..length], &right[..length]);
+    let (Some(left_end), Some(right_end)) = (left.last_chunk(), right.last_chunk()) else {
+        return left.iter().zip(right).take_while(|(left, right)| left == right).count();
+    };
+    let difference = |left: &[u8; 8], right: &[u8; 8]| u64::from_le_bytes(*left) ^ u64::from_le_bytes(*right);
     let mut shared = 0;
-    for (left, right) in left.as_chunks::<8>().0.iter().zip(right.as_chunks::<8>().0) {
-        let difference = u64::from_le_bytes(*left) ^ u64::from_le_bytes(*right);
-        if difference != 0 {
-            return shared + difference.trailing_zeros() as usize / 8;
+    for (left, right) in left.as_chunks().0.iter().zip(right.as_chunks().0) {
+        match difference(left, right) {
+            0 => shared += 8,
+            bits => return shared + bits.trailing_zeros() as usize / 8,
         }
-        shared += 8;
     }
-    shared + left[shared..].iter().zip(&right[shared..]).take_while(|(left, right)| left == right).count()
+    // The last word overlaps the one before, which spares a loop over single bytes.
+    length - 8 + difference(left_end, right_end).trailing_zeros() as usize / 8
 }

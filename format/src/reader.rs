@@ -218,7 +218,7 @@ impl Reader {
     }
 
     pub(crate) fn cache_data_block(&self, handle: BlockHandle, mut block: DataBlock) -> Arc<DataBlock> {
-        let bytes = block.shrink();
+        let bytes = block.settle(self.comparator());
         let block = Arc::new(block);
         self.0.cache.insert((self.0.cache_id, handle, BlockType::Data), Cached::Data(block.clone()), bytes);
         block

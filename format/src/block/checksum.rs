@@ -34,6 +34,8 @@ impl ChecksumType {
         data.chunks(bytes_per_checksum.max(1) as usize).map(move |chunk| match self {
             Self::Null => 0,
             Self::Crc32 => crc32fast::hash(chunk),
+            // Twice as fast on long chunks, but slower to start.
+            Self::Crc32c if chunk.len() >= 1024 => crc_fast::crc32_iscsi(chunk),
             Self::Crc32c => crc32c::crc32c(chunk),
         })
     }

@@ -59,7 +59,9 @@ impl Probe {
         let size = size as u32;
         (0..hash_count).map(move |round| {
             let position = (self.first.wrapping_add(round.wrapping_mul(self.step)) as i32).unsigned_abs();
-            ((position / 8 % size) as usize, 1 << (position % 8))
+            // Chunks nearly always have such a size, and a mask is much quicker than a division.
+            let byte = if size.is_power_of_two() { (position / 8) & (size - 1) } else { position / 8 % size };
+            (byte as usize, 1 << (position % 8))
         })
     }
 }

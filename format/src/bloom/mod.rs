@@ -12,6 +12,7 @@ pub use metadata::BloomMetadata;
 pub(crate) use writer::{BloomChunk, BloomWriter};
 
 use crate::key::put_key;
+use crate::order::Difference;
 use crate::{CellType, Key};
 
 /// What a file's general Bloom filter holds. It prints as HBase's name for it.
@@ -64,6 +65,12 @@ impl BloomKeys {
             BloomType::RowCol => Some(Self::RowColumn),
             BloomType::RowPrefix => Some(Self::Row(prefix_length)),
         }
+    }
+
+    /// Whether two keys that differ in this way can have different Bloom keys. Only prefixes then may not.
+    #[inline(always)]
+    pub(crate) fn may_change(self, difference: Difference) -> bool {
+        !if self == Self::RowColumn { difference.same_column } else { difference.same_row }
     }
 
     #[inline]

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use super::arena::Arena;
 use super::{CellShape, Encoding, delta, diff, fast_diff, plain, prefix, prefix_tree, row_index};
 use crate::block::Payload;
 use crate::error::expect_equal;
 use crate::input::{Input, Trace};
 use crate::limits::check_block_bytes;
+use crate::row_hints::{RowHints, count_while};
 use crate::{Cell, Comparator, Error, Key, Result, Rule};
 
 /// A range within a block, whose limit keeps it to 32 bits.
@@ -48,7 +50,7 @@ pub(super) struct Slot {
 pub(super) struct Table {
     pub slots: Vec<Slot>,
     /// The keys and tags that the payload holds only in pieces.
-    pub rebuilt: Vec<u8>,
+    pub rebuilt: Arena,
 }
 
 impl Table {
@@ -64,12 +66,14 @@ impl Table {
 pub struct DataBlock {
     pub(crate) payload: Payload,
     table: Table,
+    /// Only a block in the cache is searched often enough to need them.
+    hints: RowHints,
 }
 
 impl DataBlock {
     /// Decodes every cell of `payload`.
     pub fn decode(payload: Payload, shape: CellShape, trace: &mut impl Trace) -> Result<Self> {
-        let mut block = Self { payload, table: Table::default() };
+        let mut block = Self { payload, ..Self::default() };
         block.index_cells(shape, trace)?;
         Ok(block)
     }
@@ -84,6 +88,7 @@ impl DataBlock {
     pub(crate) fn clear(&mut self) {
         self.table.slots.clear();
         self.table.rebuilt.clear();
+        self.hints = RowHints::default();
     }
 
     /// The number of cells.
@@ -117,15 +122,15 @@ impl DataBlock {
 
     #[inline(always)]
     fn keys(&self) -> &[u8] {
-        if self.table.rebuilt.is_empty() { &self.payload } else { &self.table.rebuilt }
+        if self.table.rebuilt.len() == 0 { &self.payload } else { &self.table.rebuilt }
     }
 
     /// How many of the cells sort before `key`.
     pub fn count_before(&self, key: Key<'_>, comparator: Comparator) -> usize {
         let keys = self.keys();
-        self.table
-            .slots
-            .partition_point(|slot| comparator.compare(Key::trusted(&keys[slot.key.range()]), key).is_lt())
+        let candidates = self.hints.narrow(key.row(), self.len());
+        let is_before = |slot: &Slot| comparator.compare(Key::trusted(&keys[slot.key.range()]), key).is_lt();
+        candidates.start + count_while(&self.table.slots[candidates], is_before)
     }
 
     /// Checks what the payload states about its own cells, which reading has no use for.
@@ -145,12 +150,18 @@ impl DataBlock {
         Ok(())
     }
 
-    /// Gives back the memory that only a next block would use, and says how much is left.
-    pub(crate) fn shrink(&mut self) -> usize {
+    /// Prepares the block for many searches and no reuse, and says how much memory it then takes.
+    pub(crate) fn settle(&mut self, comparator: Comparator) -> usize {
         self.payload.shrink();
         self.table.slots.shrink_to_fit();
-        self.table.rebuilt.shrink_to_fit();
-        self.payload.memory() + self.table.rebuilt.len() + size_of_val(self.table.slots.as_slice())
+        self.table.rebuilt.shrink();
+        if comparator == Comparator::Cell {
+            self.hints = RowHints::new(self.cells().map(|cell| cell.key.row()));
+        }
+        self.payload.memory()
+            + self.table.rebuilt.len()
+            + size_of_val(self.table.slots.as_slice())
+            + self.hints.memory()
     }
 }
 

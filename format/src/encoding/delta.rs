@@ -7,6 +7,7 @@
 
 use std::ops::Range;
 
+use super::arena::Arena;
 use super::data_block::{Slot, Span, Table};
 use super::tag_dictionary::TagDictionary;
 use super::{CellShape, TagStorage};
@@ -23,7 +24,7 @@ pub(super) trait Delta {
     fn decode(
         input: &mut Input<'_, '_, impl Trace>,
         previous: Option<&Decoded>,
-        keys: &mut Vec<u8>,
+        keys: &mut Arena,
     ) -> Result<Span>;
 
     /// Appends a key and value, and gives the place in `out` of that value's bytes.
@@ -80,7 +81,7 @@ fn decode_tags(
     input: &mut Input<'_, '_, impl Trace>,
     shape: CellShape,
     dictionary: &mut TagDictionary,
-    out: &mut Vec<u8>,
+    out: &mut Arena,
 ) -> Result<Span> {
     let length = input.leb_length("tags length")?;
     if length == 0 {
@@ -95,7 +96,7 @@ fn decode_tags(
         dictionary.decode(input, length, out)?;
         input.rule = rule;
     } else {
-        out.extend_from_slice(input.bytes("tags", length)?);
+        out.push_from(input.whole(), input.span("tags", length)?);
     }
     Ok((start..out.len()).into())
 }
@@ -124,28 +125,11 @@ pub(super) fn encode<D: Delta>(
     value
 }
 
-/// Most pieces of keys are shorter than this, and a copy of fixed size and a cut beat a call to `memcpy`.
-const SHORT_COPY_BYTES: usize = 32;
-
-/// Appends `bytes[range]`.
-#[inline(always)]
-pub(super) fn append(out: &mut Vec<u8>, bytes: &[u8], range: Range<usize>) {
-    let length = range.end - range.start;
-    match bytes[range.start..].first_chunk::<SHORT_COPY_BYTES>() {
-        Some(chunk) if length <= SHORT_COPY_BYTES => {
-            let end = out.len() + length;
-            out.extend_from_slice(chunk);
-            out.truncate(end);
-        }
-        _ => out.extend_from_slice(&bytes[range]),
-    }
-}
-
 /// Appends the first `shared` bytes of the previous key.
 #[inline(always)]
 pub(super) fn append_shared(
     input: &Input<'_, '_, impl Trace>,
-    keys: &mut Vec<u8>,
+    keys: &mut Arena,
     previous: Span,
     shared: usize,
 ) -> Result<()> {
@@ -153,8 +137,7 @@ pub(super) fn append_shared(
     if shared > limit {
         return Err(input.damaged("shared length", format_args!("at most {limit}"), shared));
     }
-    let start = previous.range().start;
-    keys.extend_from_within(start..start + shared);
+    keys.repeat(previous.range().start, shared);
     Ok(())
 }
 
@@ -210,15 +193,14 @@ pub(super) fn decode_row_and_column(
     input: &mut Input<'_, '_, impl Trace>,
     lengths: Lengths,
     previous: &Decoded,
-    keys: &mut Vec<u8>,
+    keys: &mut Arena,
 ) -> Result<()> {
     let start = keys.len();
     // Up to 0.98, DIFF lets a longer qualifier share bytes of the previous timestamp.
     append_shared(input, keys, previous.key, lengths.shared)?;
     if lengths.shared < previous.row_end {
         decode_rest_of_row(input, keys, start)?;
-        let previous_start = previous.key.range().start;
-        keys.extend_from_within(previous_start + previous.row_end..previous_start + previous.family_end);
+        keys.repeat(previous.key.range().start + previous.row_end, previous.family_end - previous.row_end);
     }
     decode_rest_of_qualifier(input, lengths.key, keys, start)
 }
@@ -227,14 +209,14 @@ pub(super) fn decode_row_and_column(
 #[inline(always)]
 pub(super) fn decode_rest_of_row(
     input: &mut Input<'_, '_, impl Trace>,
-    keys: &mut Vec<u8>,
+    keys: &mut Arena,
     start: usize,
 ) -> Result<()> {
     if keys.len() - start < 2 {
-        keys.extend_from_slice(input.bytes("row length", start + 2 - keys.len())?);
+        keys.push_from(input.whole(), input.span("row length", start + 2 - keys.len())?);
     }
     let row_end = start + 2 + usize::from(u16::from_be_bytes([keys[start], keys[start + 1]]));
-    append(keys, input.whole(), input.span("row", row_end - keys.len())?);
+    keys.push_from(input.whole(), input.span("row", row_end - keys.len())?);
     Ok(())
 }
 
@@ -242,14 +224,14 @@ pub(super) fn decode_rest_of_row(
 pub(super) fn decode_rest_of_qualifier(
     input: &mut Input<'_, '_, impl Trace>,
     key_length: usize,
-    keys: &mut Vec<u8>,
+    keys: &mut Arena,
     start: usize,
 ) -> Result<()> {
     let known = keys.len() - start + TAIL_BYTES;
     let rest = key_length
         .checked_sub(known)
         .ok_or_else(|| input.damaged("key length", format_args!("at least {known}"), key_length))?;
-    append(keys, input.whole(), input.span("qualifier", rest)?);
+    keys.push_from(input.whole(), input.span("qualifier", rest)?);
     Ok(())
 }
 
@@ -262,10 +244,9 @@ pub(super) fn encode_row_and_column(key: Key<'_>, shared: usize, out: &mut Vec<u
 }
 
 #[inline(always)]
-pub(super) fn append_tail(keys: &mut Vec<u8>, timestamp: i64, cell_type: u8) {
-    let mut tail = [cell_type; TAIL_BYTES];
-    tail[..8].copy_from_slice(&timestamp.to_be_bytes());
-    keys.extend_from_slice(&tail);
+pub(super) fn append_tail(keys: &mut Arena, timestamp: i64, cell_type: u8) {
+    keys.push(&timestamp.to_be_bytes());
+    keys.push(&[cell_type]);
 }
 
 #[inline(always)]

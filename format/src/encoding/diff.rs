@@ -7,6 +7,7 @@
 
 use std::ops::Range;
 
+use super::arena::Arena;
 use super::data_block::Span;
 use super::delta::{self, Decoded, Delta, Lengths};
 use crate::input::{Input, Trace};
@@ -26,7 +27,7 @@ impl Delta for Diff {
     fn decode(
         input: &mut Input<'_, '_, impl Trace>,
         previous: Option<&Decoded>,
-        keys: &mut Vec<u8>,
+        keys: &mut Arena,
     ) -> Result<Span> {
         let mut family: &[u8] = &[];
         if previous.is_none() {
@@ -45,8 +46,8 @@ impl Delta for Diff {
             return Err(input.damaged("first cell", "one that stands alone", "a reference to one before"));
         } else {
             delta::decode_rest_of_row(input, keys, 0)?;
-            keys.push(family.len() as u8);
-            keys.extend_from_slice(family);
+            keys.push(&[family.len() as u8]);
+            keys.push(family);
             delta::decode_rest_of_qualifier(input, lengths.key, keys, 0)?;
         }
         let magnitude = input.little_endian("timestamp", usize::from(flags >> WIDTH_SHIFT & 7) + 1)? as i64;

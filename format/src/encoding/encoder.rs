@@ -63,7 +63,7 @@ impl BlockEncoder {
     /// A delta encoding needs one family throughout, and the dictionary needs whole tags.
     #[inline(always)]
     pub fn append(&mut self, cell: Cell<'_>, previous: Key<'_>) {
-        let previous = (!self.is_empty()).then(|| (previous, self.previous_value.clone()));
+        let previous = if self.is_empty() { None } else { Some((previous, self.previous_value.clone())) };
         self.unencoded_size += self.shape.unencoded_size(cell);
         let Self { shape, payload, dictionary, previous_value, .. } = self;
         match shape.encoding {

@@ -7,6 +7,7 @@
 
 use std::ops::Range;
 
+use super::arena::Arena;
 use super::data_block::Span;
 use super::delta::{self, Decoded, Delta, Lengths};
 use crate::input::{Input, Trace};
@@ -25,7 +26,7 @@ impl Delta for FastDiff {
     fn decode(
         input: &mut Input<'_, '_, impl Trace>,
         previous: Option<&Decoded>,
-        keys: &mut Vec<u8>,
+        keys: &mut Arena,
     ) -> Result<Span> {
         let flags = input.u8("flags")?;
         let from_previous = |flag: u8| previous.filter(|_| flags & flag != 0);
@@ -39,7 +40,7 @@ impl Delta for FastDiff {
                     "a reference to one before",
                 ));
             }
-            keys.extend_from_slice(input.bytes("key", lengths.key)?);
+            keys.push(input.bytes("key", lengths.key)?);
             return Ok(input.span("value", lengths.value)?.into());
         };
         delta::decode_row_and_column(input, lengths, previous, keys)?;

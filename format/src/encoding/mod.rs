@@ -3,6 +3,7 @@
 //! Every decoder turns a whole payload into one [`DataBlock`], a table that cursors step through and
 //! search alike, whatever the encoding.
 
+mod arena;
 mod data_block;
 mod delta;
 mod diff;

@@ -6,8 +6,9 @@
 
 use std::ops::Range;
 
+use super::arena::Arena;
 use super::data_block::Span;
-use super::delta::{Decoded, Delta, Lengths, append, append_shared, encode_value};
+use super::delta::{Decoded, Delta, Lengths, append_shared, encode_value};
 use crate::input::{Input, Trace};
 use crate::order::common_prefix;
 use crate::{Cell, Key, Result};
@@ -19,14 +20,14 @@ impl Delta for Prefix {
     fn decode(
         input: &mut Input<'_, '_, impl Trace>,
         previous: Option<&Decoded>,
-        keys: &mut Vec<u8>,
+        keys: &mut Arena,
     ) -> Result<Span> {
         let suffix_length = input.leb_length("suffix length")?;
         let value_length = input.leb_length("value length")?;
         let shared = input.leb_length("shared length")?;
         let previous_key = previous.map_or(Span::default(), |previous| previous.key);
         append_shared(input, keys, previous_key, shared)?;
-        append(keys, input.whole(), input.span("key suffix", suffix_length)?);
+        keys.push_from(input.whole(), input.span("key suffix", suffix_length)?);
         Ok(input.span("value", value_length)?.into())
     }
 

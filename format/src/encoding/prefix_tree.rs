@@ -11,6 +11,7 @@ use std::ops::Range;
 
 use super::data_block::{Slot, Table};
 use crate::input::{Input, Trace};
+use crate::key::put_key;
 use crate::limits::{MAX_FAMILY_BYTES, MAX_ROW_BYTES, MAX_TAGS_BYTES};
 use crate::varint::big_endian;
 use crate::{CellType, Result, Rule};
@@ -129,16 +130,16 @@ fn untraced_at<'a>(
 }
 
 impl Strings {
-    /// Appends the string whose last node is at `offset`.
-    fn append(&self, payload: &[u8], mut offset: usize, out: &mut Vec<u8>) -> Result<()> {
-        let start = out.len();
+    /// Fills `out` with the string whose last node is at `offset`.
+    fn read(&self, payload: &[u8], mut offset: usize, out: &mut Vec<u8>) -> Result<()> {
+        out.clear();
         while !self.section.is_empty() {
             let untraced = &mut ();
             let mut node = untraced_at(payload, &self.section, offset, untraced);
             let length = node.leb_length("token length")?;
             out.extend(node.bytes("token", length)?.iter().rev());
             // Below the root every token has a byte, so this also ends a walk in a circle.
-            if out.len() - start > self.longest || (length == 0 && offset != 0) {
+            if out.len() > self.longest || (length == 0 && offset != 0) {
                 return Err(node.damaged("trie", "a path to its root", "one that is empty or too long"));
             }
             if offset == 0 {
@@ -146,7 +147,7 @@ impl Strings {
             }
             offset = node.unsigned("parent offset", self.offset_width)? as usize;
         }
-        out[start..].reverse();
+        out.reverse();
         Ok(())
     }
 }
@@ -225,18 +226,18 @@ fn decode_cells(
     if count > payload.len() {
         return Err(node.damaged("cell count", "at most one per byte of the block", count));
     }
-    let (mut family_bytes, mut qualifier_bytes) = (Vec::new(), Vec::new());
+    let [mut family_bytes, mut qualifier_bytes, mut tags_bytes, mut key]: [Vec<u8>; 4] = Default::default();
     for cell in 0..count {
-        family_bytes.clear();
-        qualifier_bytes.clear();
-        header.families.append(payload, family(cell), &mut family_bytes)?;
-        header.qualifiers.append(payload, qualifier(cell), &mut qualifier_bytes)?;
+        header.families.read(payload, family(cell), &mut family_bytes)?;
+        header.qualifiers.read(payload, qualifier(cell), &mut qualifier_bytes)?;
+        header.tags.read(payload, tags(cell), &mut tags_bytes)?;
         let cell_type = CellType(header.only_type.unwrap_or(cell_type(cell) as u8));
-        let key_start = table.rebuilt.len();
         let timestamp = header.timestamps.get(payload, timestamp(cell))?;
-        crate::key::put_key(&mut table.rebuilt, [row, &family_bytes, &qualifier_bytes], timestamp, cell_type);
-        let key_end = table.rebuilt.len();
-        header.tags.append(payload, tags(cell), &mut table.rebuilt)?;
+        key.clear();
+        put_key(&mut key, [row, &family_bytes, &qualifier_bytes], timestamp, cell_type);
+        let (key_start, key_end) = (table.rebuilt.len(), table.rebuilt.len() + key.len());
+        table.rebuilt.push(&key);
+        table.rebuilt.push(&tags_bytes);
         let value = untraced_at(payload, &header.values, value_offset(cell), &mut ())
             .span("value", value_length(cell))?;
         table.slots.push(Slot {

@@ -8,6 +8,7 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
+use super::arena::Arena;
 use crate::input::{Input, Trace};
 use crate::varint::put_leb;
 use crate::{Result, Tags};
@@ -51,7 +52,7 @@ impl TagDictionary {
         &mut self,
         input: &mut Input<'_, '_, impl Trace>,
         length: usize,
-        out: &mut Vec<u8>,
+        out: &mut Arena,
     ) -> Result<()> {
         let start = out.len();
         while out.len() - start < length {
@@ -74,8 +75,8 @@ impl TagDictionary {
             if expanded > length {
                 return Err(input.damaged("tags", format!("{length} bytes"), expanded));
             }
-            out.extend_from_slice(&(tag.len() as u16).to_be_bytes());
-            out.extend_from_slice(&input.whole()[tag]);
+            out.push(&(tag.len() as u16).to_be_bytes());
+            out.push_from(input.whole(), tag);
         }
         Ok(())
     }

@@ -6,13 +6,15 @@
 //! ```
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use crate::block::BlockHandle;
 use crate::error::expect_equal;
 use crate::input::{Input, Trace};
 use crate::key::bare_row;
+use crate::row_hints::{RowHints, count_while};
 use crate::varint::{put_vint, vint_size};
-use crate::{Error, Key, OwnedKey, Result, Rule};
+use crate::{Comparator, Error, Key, OwnedKey, Result, Rule};
 
 const HANDLE_BYTES: usize = 12;
 
@@ -36,6 +38,8 @@ pub struct IndexBlock {
     entries: Vec<Entry>,
     keys: Vec<u8>,
     root_size: usize,
+    /// Made by the first search, so that opening and scanning do not pay for them.
+    hints: OnceLock<RowHints>,
     /// Present in the root of a data index of several levels.
     pub mid_key: Option<MidKeyPointer>,
     /// Whether some keys were stored cut after the row, as Hudi writes them.
@@ -152,8 +156,22 @@ impl IndexBlock {
         self.entries.partition_point(|entry| is_before(self.key_of(entry)))
     }
 
+    /// How many entries sort before `key`, in a block that has passed [`Self::with_cell_keys`].
+    #[inline]
+    pub(crate) fn count_before(&self, key: Key<'_>, comparator: Comparator) -> usize {
+        let hints = self.hints.get_or_init(|| match comparator {
+            Comparator::Cell => {
+                RowHints::new(self.entries.iter().map(|entry| Key::trusted(self.key_of(entry)).row()))
+            }
+            Comparator::Meta | Comparator::Root => RowHints::default(),
+        });
+        let candidates = hints.narrow(key.row(), self.len());
+        let is_before = |entry: &Entry| comparator.compare(Key::trusted(self.key_of(entry)), key).is_lt();
+        candidates.start + count_while(&self.entries[candidates], is_before)
+    }
+
     pub(crate) fn memory(&self) -> usize {
-        self.keys.capacity() + self.entries.capacity() * size_of::<Entry>()
+        self.keys.capacity() + self.entries.capacity() * (size_of::<Entry>() + size_of::<u64>())
     }
 
     pub(crate) fn root_size(&self) -> usize {

@@ -49,9 +49,7 @@ impl IndexPath {
         let row_start =
             self.reader.root_index().had_bare_keys.then(|| OwnedKey::first_on_row(key.row())).transpose()?;
         let key = row_start.as_ref().map_or(key, OwnedKey::as_key);
-        self.descend(|block| {
-            block.count_while(|entry| comparator.compare(Key::trusted(entry), key).is_lt()).saturating_sub(1)
-        })
+        self.descend(|block| block.count_before(key, comparator).saturating_sub(1))
     }
 
     /// Goes to the neighbouring data block. If there is none, it stays where it is.

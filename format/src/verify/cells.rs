@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use crate::block::BlockHandle;
 use crate::bloom::{BloomFilter, BloomKeys, BloomProber};
 use crate::encoding::DataBlock;
-use crate::order::compare_within_row;
+use crate::order::compare_bytes;
 use crate::summary::CellSummary;
 use crate::{Comparator, Error, Key, OwnedKey, Reader, Result, Rule, Structure, Tags};
 
@@ -53,8 +53,8 @@ fn check_cells(reader: &Reader, block: &DataBlock, offset: u64) -> CheckedBlock 
     for (index, cell) in block.cells().enumerate() {
         let key = cell.key;
         summary.add(cell);
-        let row_order = comparator.compare_rows(previous.row(), key.row());
-        if row_order.then_with(|| compare_within_row(previous, key)).is_gt() {
+        let difference = comparator.differ(previous, key);
+        if difference.order.is_gt() {
             report(out_of_order(comparator, previous, key));
         }
         if !key.cell_type().is_stored() {
@@ -69,8 +69,8 @@ fn check_cells(reader: &Reader, block: &DataBlock, offset: u64) -> CheckedBlock 
             report(error.about(key));
         }
         if let Some(probed) = &mut general {
-            let may_change = row_order.is_ne() || probed.filter.keys == BloomKeys::RowColumn;
-            let changed = may_change && changes_bloom_key(probed.filter.keys, previous, key);
+            let changed = probed.filter.keys.may_change(difference)
+                && changes_bloom_key(probed.filter.keys, previous, key);
             bloom_key_changes += u64::from(changed);
             if changed || index == 0 {
                 probed.check(reader, key).unwrap_or_else(&mut report);
@@ -94,7 +94,9 @@ fn check_cells(reader: &Reader, block: &DataBlock, offset: u64) -> CheckedBlock 
 pub(super) fn changes_bloom_key(keys: BloomKeys, previous: Key<'_>, key: Key<'_>) -> bool {
     match keys {
         BloomKeys::RowColumn => previous.row_and_column() != key.row_and_column(),
-        BloomKeys::Row(_) => keys.key_for(previous, &mut Vec::new()) != keys.key_for(key, &mut Vec::new()),
+        BloomKeys::Row(_) => {
+            compare_bytes(keys.key_for(previous, &mut Vec::new()), keys.key_for(key, &mut Vec::new())).is_ne()
+        }
     }
 }
 

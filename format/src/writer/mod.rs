@@ -12,7 +12,7 @@ pub use options::{Encryption, IndexKeys, WriteOptions};
 use crate::bloom::{BloomKeys, BloomWriter};
 use crate::encoding::BlockEncoder;
 use crate::limits::{MAX_TAGS_BYTES, check_block_bytes};
-use crate::order::compare_within_row;
+use crate::order::Difference;
 use crate::summary::CellSummary;
 use crate::{
     BloomType, Cell, CellShape, Error, ErrorKind, FileInfo, Key, OwnedKey, Result, Rule, TagStorage, Tags,
@@ -64,30 +64,24 @@ impl<W: Write> Writer<W> {
     pub fn append(&mut self, cell: Cell<'_>) -> Result<()> {
         let (key, last_key) = (cell.key, self.last_key.as_key());
         let is_first = self.summary.count == 0;
-        let row_order = if is_first {
-            Ordering::Less
-        } else {
-            self.options.comparator.compare_rows(last_key.row(), key.row())
+        let difference = match is_first {
+            true => Difference { order: Ordering::Less, same_row: false, same_column: false },
+            false => self.options.comparator.differ(last_key, key),
         };
-        let order = row_order.then_with(|| compare_within_row(last_key, key));
-        if order.is_gt() {
+        if difference.order.is_gt() {
             return Err(out_of_order(last_key, key));
         }
         self.check(cell)?;
 
-        if let Some(bloom) = &mut self.general_bloom {
-            match bloom.keys() {
-                BloomKeys::RowColumn if is_first || last_key.row_and_column() != key.row_and_column() => {
-                    bloom.add(key, true)
-                }
-                BloomKeys::Row(length) if row_order.is_lt() => bloom.add(key, length == usize::MAX),
-                _ => {}
-            }
+        if let Some(bloom) = &mut self.general_bloom
+            && bloom.keys().may_change(difference)
+        {
+            bloom.add(key, matches!(bloom.keys(), BloomKeys::ROWS | BloomKeys::RowColumn));
         }
         if let (Some(bloom), true) = (&mut self.delete_family_bloom, key.cell_type().is_family_marker()) {
             bloom.add(key, false);
         }
-        if is_first || (self.block.size() >= self.block_limit && order.is_lt()) {
+        if is_first || (self.block.size() >= self.block_limit && difference.order.is_lt()) {
             self.start_block(key)?;
         }
         self.block.append(cell, self.last_key.as_key());
