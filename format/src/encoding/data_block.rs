@@ -122,7 +122,7 @@ impl DataBlock {
 
     #[inline(always)]
     fn keys(&self) -> &[u8] {
-        if self.table.rebuilt.len() == 0 { &self.payload } else { &self.table.rebuilt }
+        if self.table.rebuilt.is_empty() { &self.payload } else { &self.table.rebuilt }
     }
 
     /// How many of the cells sort before `key`.
