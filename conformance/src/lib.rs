@@ -3,3 +3,4 @@
 pub mod dialect;
 pub mod generate;
 pub mod recipe;
+pub mod mutate;

@@ -1,0 +1,107 @@
+//! Picks mutations: each kind of structure as often as the next, and within it each kind of field.
+
+use hfile_format::Structure;
+use hfile_format::fields::FieldValue;
+use hfile_format::unpacked::Unpacked;
+
+use super::{Edit, Mutation, TRAILER_FIELDS, Value, header_fields};
+use crate::generate::Dice;
+
+impl Mutation {
+    /// A cut, or flipped bits with no repair: the damage that disks and copies do.
+    pub fn accident(dice: &mut Dice, file: &Unpacked) -> Self {
+        let (structure, block) = place(dice, file);
+        let size = file.blocks.iter().find(|block| block.structure == structure).map_or(100, |block| block.origin.size);
+        let at = position(dice, size as usize);
+        let edit = if dice.one_in(6) { Edit::Cut { at } } else { Edit::Flip { at, mask: mask(dice) } };
+        Self { structure, block, edit }
+    }
+
+    /// Damage that a faulty writer could do, and that no checksum reveals.
+    pub fn behind_checksums(dice: &mut Dice, file: &Unpacked) -> Self {
+        let (structure, index) = place(dice, file);
+        let Some(block) = file.blocks.iter().filter(|block| block.structure == structure).nth(index) else {
+            let (name, _) = dice.pick(TRAILER_FIELDS);
+            return Self { structure, block: 0, edit: Edit::Number { name, nth: 0, value: value(dice, name) } };
+        };
+        let by = |dice: &mut Dice| if dice.one_in(3) { 1 + dice.spread(16) as isize } else { -1 - dice.spread(200) as isize };
+        let is_transformed = block.header.stored_size != block.payload.len();
+        let edit = match dice.below(16) {
+            0 | 1 => {
+                let name = dice.pick(&header_fields(&block.header)).name;
+                Edit::Header { name, value: value(dice, name) }
+            }
+            2 => Edit::Resize { by: by(dice) },
+            3 => {
+                let other = dice.below(file.blocks.len());
+                dice.pick(&[Edit::Remove, Edit::Repeat, Edit::PayloadOf { other }])
+            }
+            4 if is_transformed => Edit::ResizeStored { by: by(dice) },
+            5..9 if is_transformed => Edit::Stored { at: position(dice, block.header.stored_size), mask: mask(dice) },
+            9..13 if structure == Structure::FileInfo => {
+                Edit::Entry { nth: dice.below(32), length: dice.one_in(2).then(|| dice.below(12)) }
+            }
+            _ => {
+                let mut fields = file.fields(block);
+                let count = fields.len();
+                fields.sort_by_key(|field| field.name);
+                fields.dedup_by_key(|field| field.name);
+                let nth = if dice.one_in(3) { 0 } else { dice.below(count) };
+                match dice.choose(&fields) {
+                    None => Edit::Resize { by: 1 + dice.spread(40) as isize },
+                    Some(field) if field.value == FieldValue::Bytes => {
+                        let any = dice.bits(8) as u8;
+                        let byte = dice.pick(&[0, 1, 0x7f, 0x80, 0xff, any, any]);
+                        Edit::Byte { name: field.name, nth, at: position(dice, field.range.len()), byte }
+                    }
+                    Some(field) => Edit::Number { name: field.name, nth, value: value(dice, field.name) },
+                }
+            }
+        };
+        Self { structure, block: index, edit }
+    }
+}
+
+fn place(dice: &mut Dice, file: &Unpacked) -> (Structure, usize) {
+    let mut structures: Vec<_> = file.blocks.iter().map(|block| block.structure).collect();
+    structures.sort();
+    structures.dedup();
+    // Data blocks have the most kinds of field by far.
+    let weight = if structures.contains(&Structure::DataBlock) { 4 } else { 0 };
+    structures.extend(std::iter::repeat_n(Structure::DataBlock, weight).chain([Structure::Trailer]));
+    let structure = dice.pick(&structures);
+    (structure, dice.below(file.blocks.iter().filter(|block| block.structure == structure).count()))
+}
+
+/// Near the start, near the end, or anywhere.
+fn position(dice: &mut Dice, length: usize) -> isize {
+    match dice.below(4) {
+        0 => dice.spread(40) as isize,
+        1 => -1 - dice.spread(24) as isize,
+        _ => dice.below(length) as isize,
+    }
+}
+
+fn mask(dice: &mut Dice) -> u8 {
+    if dice.one_in(4) { dice.between(1, 255) as u8 } else { 1 << dice.below(8) }
+}
+
+fn value(dice: &mut Dice, name: &str) -> Value {
+    if name.ends_with("offset") && dice.one_in(2) {
+        let any = dice.below(64) as isize;
+        return Value::Block(dice.pick(&[0, 0, 1, -1, 2, -2, any]));
+    }
+    match dice.below(8) {
+        0 | 1 => Value::Plus(dice.pick(&[1, -1])),
+        2 => Value::Plus(dice.pick(&[1, -1]) * (2 + dice.spread(300) as i64)),
+        3 => {
+            let width = dice.pick(&[8, 8, 32, 64]);
+            Value::Bit(dice.below(width) as u8)
+        }
+        4 | 5 => Value::Exactly(dice.pick(&[0, 0, 0, 1, -1, -1, -2, -8, -33])),
+        _ => {
+            let bit = dice.pick(&[7, 8, 15, 16, 24, 27, 30, 31, 31, 32, 63]);
+            Value::Exactly((1_i64 << bit).wrapping_sub(dice.below(2) as i64))
+        }
+    }
+}

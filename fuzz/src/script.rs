@@ -1,0 +1,73 @@
+//! Moves of one cursor, and the sorted list that says where each must end.
+
+use hfile_conformance::generate::{self, Dice};
+use hfile_conformance::recipe::Recipe;
+use hfile_format::{Cell, Direction, OwnedCell, OwnedKey, Reader, Result};
+
+/// Ends an input that has a script after its file, and the script's length before this.
+const MARK: &[u8] = b"MOVES";
+
+/// The file and the script in an input. Any HFile is an input too.
+pub fn split(input: &[u8]) -> (&[u8], &[u8]) {
+    let parts = input.strip_suffix(MARK).and_then(<[u8]>::split_last).and_then(|(length, rest)| {
+        rest.split_at_checked(rest.len().checked_sub(usize::from(*length))?)
+    });
+    parts.unwrap_or((input, b""))
+}
+
+pub fn join(file: &[u8], script: &[u8]) -> Vec<u8> {
+    let script = &script[..script.len().min(255)];
+    [file, script, &[script.len() as u8], MARK].concat()
+}
+
+/// The cells that a scan gives, and how it ends. A few bytes can stand for very many, so it may stop early.
+pub fn scan(reader: &Reader, direction: Direction, threads: usize) -> (Vec<OwnedCell>, Result<bool>) {
+    let (mut cursor, mut cells, mut bytes) = (reader.cursor().with_threads(threads), Vec::new(), 0);
+    while bytes < 4 << 20 {
+        match cursor.step(direction) {
+            Ok(Some(cell)) => {
+                bytes += 100 + cell.key.as_bytes().len() + cell.value.len() + cell.tags.len();
+                cells.push(cell.to_owned());
+            }
+            ended => return (cells, ended.map(|_| true)),
+        }
+    }
+    (cells, Ok(false))
+}
+
+/// Moves a cursor about the keys of `near`. If the file `is_sound`, those are its cells, and every answer is checked.
+pub fn run(dice: &mut Dice, reader: &Reader, near: &Recipe, is_sound: bool) {
+    let (cells, comparator) = (&near.cells, reader.comparator());
+    let (keys, rows) = (generate::seek_keys(dice, near), generate::get_rows(&mut dice.fork(), near));
+    let count_before =
+        |key: &OwnedKey| cells.partition_point(|cell| comparator.compare(cell.key.as_key(), key.as_key()).is_lt());
+    let mut cursor = if dice.one_in(4) { reader.cursor().without_filling_cache() } else { reader.cursor() };
+    // From -1 to the number of cells. A cursor that is off the file enters it at the end that it faces.
+    let mut position = None;
+    let last = cells.len() as isize - 1;
+    for (turn, key) in keys.iter().flat_map(|key| [key; 3]).take(90).enumerate() {
+        let (answer, expected) = match (turn + dice.below(8)) % 8 {
+            0 | 3 => (cursor.seek(key.as_key()), count_before(key) as isize),
+            6 => (cursor.seek_before(key.as_key()), count_before(key) as isize - 1),
+            1 | 4 => (cursor.next_cell(), position.map_or(0, |index: isize| index.min(last) + 1)),
+            2 | 5 => (cursor.previous_cell(), position.map_or(last, |index| index.max(0) - 1)),
+            _ => {
+                let (row, mut found) = (&rows[(turn + dice.below(rows.len())) % rows.len()], Vec::new());
+                let result: Result<()> = cursor.get(row, |cell| {
+                    found.extend(is_sound.then(|| cell.to_owned()));
+                    Ok(())
+                });
+                let expected = cells.iter().filter(|cell| cell.key.as_key().row() == row);
+                assert!(!is_sound || (result.is_ok() && found.iter().eq(expected)), "get {row:?}: {result:?}");
+                cursor.rewind();
+                position = None;
+                continue;
+            }
+        };
+        position = Some(expected);
+        if is_sound {
+            let expected: Option<Cell<'_>> = cells.get(expected as usize).map(OwnedCell::as_cell);
+            assert_eq!(answer.expect("a sound file is read"), expected, "move {turn}, with the key {key:?}");
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Column families.
+
+use std::fs;
+use std::path::Path;
+
+use hfile_conformance::generate::{self, Dice, Scope, Size};
+use hfile_conformance::recipe::Recipe;
+use hfile_format::store::{Compaction, Family, FamilySettings, KeepDeletedCells, Reference, Rows, Scan};
+use hfile_format::verify::verify;
+use hfile_format::{CellType, Comparator, OwnedCell, OwnedKey, ReadOptions, Result, Tag, TagStorage, WriteOptions};
+
+use super::read_options;
+use crate::{memory, script};
+
+/// Input: a store file or reference, which may be damaged; or else the generator's choices for a family of several.
+pub fn family(input: &[u8]) {
+    let root = tempfile::tempdir().expect("a temporary folder");
+    if let Ok(reference) = Reference::decode(input) {
+        assert_eq!(Reference::decode(&reference.encode()).ok(), Some(reference));
+    }
+    let (bytes, moves) = script::split(input);
+    if hfile_format::Trailer::locate(bytes).is_ok() {
+        memory::within(2 * memory::file(bytes), || of_any_file(&mut Dice::from_bytes(moves.to_vec()), root.path(), bytes));
+    } else {
+        memory::within(64 << 20, || of_several_files(&mut Dice::from_bytes(input.to_vec()), root.path()));
+    }
+}
+
+fn open(folder: &Path, files: &[Vec<u8>], options: &ReadOptions) -> Result<Family> {
+    fs::create_dir_all(folder)?;
+    for (index, bytes) in files.iter().enumerate() {
+        fs::write(folder.join(format!("{index:032x}")), bytes)?;
+    }
+    Family::open(folder, options)
+}
+
+fn read(family: &Family, settings: &FamilySettings, scan: &Scan) -> Result<Vec<OwnedCell>> {
+    let (mut scanner, mut cells) = (family.scan(settings, scan)?, Vec::new());
+    while let Some(cell) = scanner.next_cell()?.filter(|_| cells.len() < 1000) {
+        cells.push(cell.to_owned());
+    }
+    Ok(cells)
+}
+
+/// Settings under which timestamps of up to a few seconds expire or not.
+fn settings(dice: &mut Dice) -> (FamilySettings, Scan) {
+    let versions = dice.pick(&[1, 2, 3, u32::MAX]);
+    let settings = FamilySettings {
+        versions,
+        min_versions: dice.pick(&[0, 0, 1, 2]).min(versions),
+        ttl: dice.pick(&[FamilySettings::FOREVER, FamilySettings::FOREVER, 1, 3]),
+        keep_deleted_cells: dice.pick(&[KeepDeletedCells::False, KeepDeletedCells::True, KeepDeletedCells::Ttl]),
+        new_version_behavior: dice.one_in(4),
+    };
+    let min_time = dice.pick(&[0, 0, 0, 1000, 3000]);
+    let scan = Scan {
+        versions: dice.pick(&[1, 2, u32::MAX]),
+        min_time,
+        max_time: dice.one_in(3).then(|| min_time + 1000 * dice.below(5) as i64),
+        raw: dice.one_in(6),
+        now: 5000,
+        ..Scan::default()
+    };
+    (settings, scan)
+}
+
+fn of_any_file(dice: &mut Dice, root: &Path, bytes: &[u8]) {
+    let Ok(family) = open(&root.join("t/r/f"), &[bytes.to_vec(), bytes.to_vec()], &read_options()) else { return };
+    let (settings, scan) = settings(dice);
+    let cells = read(&family, &settings, &scan).unwrap_or_default();
+    if let Some(key) = dice.choose(&cells).map(|cell| cell.key.as_key()) {
+        let columns = vec![key.qualifier().to_vec()];
+        let _ = read(&family, &settings, &Scan { rows: Rows::One(key.row().to_vec()), columns, ..scan.clone() });
+    }
+    let options = WriteOptions { tags: TagStorage::Plain, ..family.write_options().unwrap_or_default() };
+    let _ = family.compact(&settings, &Compaction::Major, scan.now, &options, std::io::sink());
+}
+
+/// However the cells are spread over files, and whichever part is asked for, the answer is that of one whole scan.
+fn of_several_files(dice: &mut Dice, root: &Path) {
+    let (settings, scan) = settings(dice);
+    let mut scope = Scope::everything();
+    scope.codecs.truncate(1);
+    (scope.comparators, scope.sequence_ids) = (vec![Comparator::Cell], vec![true]);
+    scope.versions.truncate(1);
+    scope.tags = vec![TagStorage::Plain, TagStorage::Compressed];
+    let mut parts: Vec<_> =
+        (0..dice.between(1, 4)).map(|_| Recipe { cells: Vec::new(), ..generate::recipe(&mut dice.fork(), &scope, Size::Tiny) }).collect();
+    let mut whole = Recipe::new(Vec::new(), WriteOptions { tags: TagStorage::Plain, ..WriteOptions::default() });
+    for sequence_id in 1..=dice.below(40) as i64 {
+        let (cell, part) = (cell(dice, sequence_id), dice.below(parts.len()));
+        parts[part].cells.push(cell.clone());
+        whole.cells.push(cell);
+    }
+    let build = |recipe: &mut Recipe| {
+        recipe.cells.reverse();
+        recipe.cells.sort_by(|left, right| Comparator::Cell.compare(left.key.as_key(), right.key.as_key()));
+        recipe.build().expect("the cells are valid")
+    };
+    let files: Vec<_> = parts.iter_mut().map(build).collect();
+    let open = |name, files: &[Vec<u8>]| open(&root.join("t/r").join(name), files, &read_options()).expect("it opens");
+    let (spread, merged) = (open("f", &files), open("g", &[build(&mut whole)]));
+    let read = |family: &Family, scan: &Scan| read(family, &settings, scan).expect("the files are valid");
+    let shown = read(&merged, &scan);
+    assert_eq!(read(&spread, &scan), shown, "{settings}, {scan:?}");
+
+    let (row, column) = (dice.pick(&NAMES[1..]), dice.pick(&NAMES));
+    let columns = Vec::from_iter((!scan.raw && dice.one_in(2)).then(|| column.to_vec()));
+    let selected = shown.iter().filter(|cell| {
+        cell.key.as_key().row() == row && (columns.is_empty() || cell.key.as_key().qualifier() == column)
+    });
+    let get = Scan { rows: Rows::One(row.to_vec()), columns: columns.clone(), ..scan.clone() };
+    assert!(read(&spread, &get).iter().eq(selected), "{settings}, {get:?}");
+
+    let mut compacted = Vec::new();
+    let options = spread.write_options().expect("the files are valid");
+    spread.compact(&settings, &Compaction::Major, scan.now, &options, &mut compacted).expect("it compacts");
+    let report = verify(compacted, &read_options(), 1);
+    assert!(report.is_sound(), "{:?}", report.worst());
+}
+
+const NAMES: [&[u8]; 4] = [b"", b"a", b"a\0", b"b"];
+
+/// Few rows, columns and timestamps, so that cells meet.
+fn cell(dice: &mut Dice, sequence_id: i64) -> OwnedCell {
+    let cell_type = if dice.one_in(3) { dice.pick(&CellType::STORED) } else { CellType::PUT };
+    let qualifier = if cell_type.is_family_marker() { b"" } else { dice.pick(&NAMES) };
+    let key = OwnedKey::new(dice.pick(&NAMES[1..]), b"f", qualifier, 1000 * dice.below(7) as i64, cell_type);
+    let mut cell = OwnedCell { sequence_id, ..OwnedCell::new(key.expect("it is short"), [sequence_id as u8]) };
+    if dice.one_in(8) {
+        Tag { tag_type: Tag::TTL, value: &(1000 * dice.below(4) as i64).to_be_bytes() }.encode(&mut cell.tags);
+    }
+    cell
+}
