@@ -97,6 +97,11 @@ impl ZstdLayout {
     }
 }
 
+/// Whether a zstd dictionary starts with its magic and an id other than 0.
+pub(crate) fn has_dictionary_id(dictionary: &[u8]) -> bool {
+    matches!(dictionary.as_chunks().0, [[0x37, 0xa4, 0x30, 0xec], id, ..] if *id != [0; 4])
+}
+
 /// A codec with its settings.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Codec {

@@ -13,7 +13,7 @@ use crate::index::{IndexBlock, IndexWriter};
 use crate::limits::check_block_bytes;
 use crate::order::HBASE_PACKAGE;
 use crate::pipeline::Pipeline;
-use crate::{Compression, FileInfo, Result, Trailer};
+use crate::{Compression, Error, FileInfo, Result, Trailer};
 
 #[derive(Clone, Copy)]
 pub(super) enum Filter {
@@ -75,6 +75,8 @@ pub(super) struct Assembler<W> {
     index: IndexWriter,
     bloom_chunks: [IndexBlock; 2],
     wrapped_key: Option<Vec<u8>>,
+    /// Why a block was lost. A file without it must never be completed.
+    failure: Option<Error>,
 }
 
 impl<W: Write> Assembler<W> {
@@ -108,6 +110,7 @@ impl<W: Write> Assembler<W> {
             index: IndexWriter::new(options.index_chunk_size, options.min_index_entries),
             bloom_chunks: Default::default(),
             wrapped_key,
+            failure: None,
         })
     }
 
@@ -126,6 +129,7 @@ impl<W: Write> Assembler<W> {
     }
 
     fn add(&mut self, role: Role, index_key: Vec<u8>, payload: Vec<u8>) -> Result<()> {
+        self.failure.clone().map_or(Ok(()), Err)?;
         let codec = self.blocks.codec.clone();
         self.prepared.submit(payload.len(), move || {
             Ok(Prepared { role, index_key, compressed: compress(&codec, &payload)?, payload })
@@ -136,6 +140,11 @@ impl<W: Write> Assembler<W> {
 
     /// False if nothing was waiting.
     fn write_oldest(&mut self) -> Result<bool> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        self.try_write_oldest().inspect_err(|error| self.failure = Some(error.clone()))
+    }
+
+    fn try_write_oldest(&mut self) -> Result<bool> {
         let Some(Prepared { role, index_key, payload, compressed }) = self.prepared.take().transpose()?
         else {
             return Ok(false);

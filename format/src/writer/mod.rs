@@ -21,7 +21,7 @@ use crate::{
 
 /// Streams cells into a file. Its memory does not grow with them, apart from an entry per index leaf.
 ///
-/// A cell that is refused leaves the writer as it was. After any other error, the output is of no use.
+/// A cell that is refused leaves the writer as it was. After any other error, it does not finish.
 pub struct Writer<W> {
     options: WriteOptions,
     shape: CellShape,
@@ -112,6 +112,14 @@ impl<W: Write> Writer<W> {
             && !same_family(cell.key, self.last_key.as_key())
         {
             return refuse("its family differs from the one before, which a delta encoding cannot express");
+        }
+        if self.options.bloom == BloomType::RowCol
+            && starts_another_family(self.last_key.as_key(), cell.key)
+            && self.summary.count > 0
+        {
+            return refuse(
+                "its row has another family too, and a ROWCOL filter would lose some of their columns",
+            );
         }
         check_block_bytes(
             "the cell with its block",
@@ -209,6 +217,12 @@ pub fn write_to_vec<'a>(
 #[inline(always)]
 fn same_family(left: Key<'_>, right: Key<'_>) -> bool {
     crate::order::compare_bytes(left.family(), right.family()).is_eq()
+}
+
+/// The row's qualifiers then need not ascend, as the index of a ROWCOL filter's chunks takes them to.
+#[inline(always)]
+fn starts_another_family(previous: Key<'_>, key: Key<'_>) -> bool {
+    !same_family(previous, key) && previous.row() == key.row()
 }
 
 #[cold]

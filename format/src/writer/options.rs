@@ -229,6 +229,11 @@ impl WriteOptions {
         let demands = [
             (self.version.major > 2 || self.tags == TagStorage::Absent, "version 2 has no tags".to_owned()),
             (self.version.major > 2 || !is_encrypted, "version 2 has no encryption".to_owned()),
+            (
+                self.codec.zstd_dictionary.as_deref().is_none_or(crate::codec::has_dictionary_id),
+                "a zstd dictionary must be a trained one, whose id lets readers tell it from others"
+                    .to_owned(),
+            ),
             (self.master_key.is_some() || !is_encrypted, "encryption needs a master key".to_owned()),
             (
                 (33..=i32::MAX as u32).contains(&self.bytes_per_checksum),
