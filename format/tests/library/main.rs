@@ -1,0 +1,15 @@
+//! The library, through its public interface.
+
+mod algebra;
+mod bit_flips;
+mod bloom;
+mod cache;
+mod io_failures;
+mod locked;
+mod model;
+mod open;
+mod specification;
+#[path = "../support/mod.rs"]
+mod support;
+mod verifier;
+mod writer;
