@@ -5,6 +5,7 @@ use anyhow::Result;
 use crate::Global;
 use crate::status::Status;
 
+mod adapter;
 mod completions;
 
 macro_rules! commands {
@@ -30,6 +31,7 @@ commands! {
     // A column family.
 
     // The conformance suite.
+    Adapter => adapter,
 
     // Fuzzing.
 

@@ -11,7 +11,11 @@ impl Mutation {
     /// A cut, or flipped bits with no repair: the damage that disks and copies do.
     pub fn accident(dice: &mut Dice, file: &Unpacked) -> Self {
         let (structure, block) = place(dice, file);
-        let size = file.blocks.iter().find(|block| block.structure == structure).map_or(100, |block| block.origin.size);
+        let size = file
+            .blocks
+            .iter()
+            .find(|block| block.structure == structure)
+            .map_or(100, |block| block.origin.size);
         let at = position(dice, size as usize);
         let edit = if dice.one_in(6) { Edit::Cut { at } } else { Edit::Flip { at, mask: mask(dice) } };
         Self { structure, block, edit }
@@ -22,9 +26,15 @@ impl Mutation {
         let (structure, index) = place(dice, file);
         let Some(block) = file.blocks.iter().filter(|block| block.structure == structure).nth(index) else {
             let (name, _) = dice.pick(TRAILER_FIELDS);
-            return Self { structure, block: 0, edit: Edit::Number { name, nth: 0, value: value(dice, name) } };
+            return Self {
+                structure,
+                block: 0,
+                edit: Edit::Number { name, nth: 0, value: value(dice, name) },
+            };
         };
-        let by = |dice: &mut Dice| if dice.one_in(3) { 1 + dice.spread(16) as isize } else { -1 - dice.spread(200) as isize };
+        let by = |dice: &mut Dice| {
+            if dice.one_in(3) { 1 + dice.spread(16) as isize } else { -1 - dice.spread(200) as isize }
+        };
         let is_transformed = block.header.stored_size != block.payload.len();
         let edit = match dice.below(16) {
             0 | 1 => {
@@ -37,7 +47,9 @@ impl Mutation {
                 dice.pick(&[Edit::Remove, Edit::Repeat, Edit::PayloadOf { other }])
             }
             4 if is_transformed => Edit::ResizeStored { by: by(dice) },
-            5..9 if is_transformed => Edit::Stored { at: position(dice, block.header.stored_size), mask: mask(dice) },
+            5..9 if is_transformed => {
+                Edit::Stored { at: position(dice, block.header.stored_size), mask: mask(dice) }
+            }
             9..13 if structure == Structure::FileInfo => {
                 Edit::Entry { nth: dice.below(32), length: dice.one_in(2).then(|| dice.below(12)) }
             }

@@ -86,7 +86,9 @@ impl Mutation {
         let block = nth(&of_structure, self.block).copied();
         let place = match block.map(|index| file.blocks[index].origin) {
             Some(origin) => origin.offset as usize..origin.end() as usize,
-            None if self.structure == Structure::Trailer => bytes.len() - file.trailer.version.trailer_size()..bytes.len(),
+            None if self.structure == Structure::Trailer => {
+                bytes.len() - file.trailer.version.trailer_size()..bytes.len()
+            }
             None => return None,
         };
         let (changed, revealed_by) = match (self.edit, block) {
@@ -134,7 +136,8 @@ impl Edit {
             Self::Number { name, nth, value } => {
                 let (field, next) = named(&file, name, nth)?;
                 let number = value.instead_of(field.number()?, &file, index);
-                let target = file.blocks.iter().map(|block| block.origin).find(|to| to.offset as i64 == number);
+                let target =
+                    file.blocks.iter().map(|block| block.origin).find(|to| to.offset as i64 == number);
                 let payload = &mut file.blocks[index].payload;
                 if let (Value::Block(_), Some(size), Some(target)) = (value, next, target) {
                     size.overwrite(payload, target.size.into());
@@ -163,7 +166,9 @@ impl Edit {
             }
             Self::Remove => drop(file.blocks.remove(index)),
             Self::Repeat => file.blocks.insert(index, file.blocks[index].clone()),
-            Self::PayloadOf { other } => file.blocks[index].payload = nth(&file.blocks, other)?.payload.clone(),
+            Self::PayloadOf { other } => {
+                file.blocks[index].payload = nth(&file.blocks, other)?.payload.clone()
+            }
         }
         file.pack().ok()
     }
@@ -249,14 +254,22 @@ impl fmt::Display for Mutation {
         let structure = self.structure;
         match self.edit {
             Edit::Cut { .. } => return write!(f, "the file ends within the {structure}"),
-            Edit::Flip { .. } => return write!(f, "one byte of the {structure} is changed, and nothing is repaired"),
+            Edit::Flip { .. } => {
+                return write!(f, "one byte of the {structure} is changed, and nothing is repaired");
+            }
             Edit::Stored { .. } => write!(f, "one stored byte of the {structure}'s payload is changed"),
             Edit::Header { name, value } => write!(f, "the {name} in the {structure}'s header {value}"),
             Edit::Number { name, value, .. } => write!(f, "a field `{name}` of the {structure} {value}"),
-            Edit::Byte { name, byte, .. } => write!(f, "a byte in a field `{name}` of the {structure} is {byte:#04x}"),
+            Edit::Byte { name, byte, .. } => {
+                write!(f, "a byte in a field `{name}` of the {structure} is {byte:#04x}")
+            }
             Edit::Resize { by } => write!(f, "the length of the {structure}'s payload is off by {by:+}"),
-            Edit::ResizeStored { by } => write!(f, "the {structure}'s stored payload is off in length by {by:+}"),
-            Edit::Entry { length: Some(length), .. } => write!(f, "a value in the file info is cut to {length} bytes"),
+            Edit::ResizeStored { by } => {
+                write!(f, "the {structure}'s stored payload is off in length by {by:+}")
+            }
+            Edit::Entry { length: Some(length), .. } => {
+                write!(f, "a value in the file info is cut to {length} bytes")
+            }
             Edit::Entry { length: None, .. } => write!(f, "an entry of the file info is missing"),
             Edit::Remove => write!(f, "the {structure} is missing"),
             Edit::Repeat => write!(f, "the {structure} is there twice"),

@@ -1,0 +1,66 @@
+//! Every verb on every file that a real HBase wrote, and some of those files cut short.
+
+use std::sync::{Arc, OnceLock};
+
+use hfile_format::Rule;
+use hfile_golden::GoldenFile;
+
+use crate::{Case, Query, Specimen, Trial, Verb};
+
+const TRUNCATED: [&str; 5] =
+    ["2.6.4/plain", "2.6.4/empty", "1.7.2/v3.0-plain", "0.98.24/v2.3-plain", "0.94.27/v2.0-plain"];
+
+/// How much is kept of a file's length, given that of its trailer.
+type Cut = fn(usize, usize) -> usize;
+
+const CUTS: [(&str, Cut); 6] = [
+    ("to-nothing", |_, _| 0),
+    ("to-3-bytes", |_, _| 3),
+    ("in-the-blocks", |length, trailer| (length - trailer) / 2),
+    ("before-the-trailer", |length, trailer| length - trailer),
+    ("in-the-trailer", |length, trailer| length - trailer + 20),
+    ("by-1-byte", |length, _| length - 1),
+];
+
+pub(super) fn cases() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for file in hfile_golden::files() {
+        let (specimen, origin) = (lazily(file), format!("written by HBase {}", file.release));
+        for verb in
+            Verb::QUERIES.into_iter().filter(|&verb| verb != Verb::Meta || !file.meta_blocks.is_empty())
+        {
+            let specimen = specimen.clone();
+            let build = move || {
+                let file = specimen()?;
+                let queries = match verb {
+                    Verb::Meta => file.model.meta_blocks.keys().cloned().map(Query::Meta).collect(),
+                    _ => vec![file.model.thorough(verb)],
+                };
+                Ok(Trial::read(file, queries))
+            };
+            cases.push(
+                Case::new(format!("read/golden/{}/{verb}", file.name), verb.rule(), build).origin(&origin),
+            );
+        }
+        for (name, cut) in CUTS.into_iter().filter(|_| TRUNCATED.contains(&&*file.name)) {
+            let specimen = specimen.clone();
+            cases.push(Case::new(
+                format!("damage/truncated/{}/{name}", file.name),
+                Rule::TrailerMagic,
+                move || {
+                    let file = specimen()?;
+                    let kept = cut(file.bytes.len(), file.open()?.trailer().version.trailer_size());
+                    let damaged = file.bytes[..kept].to_vec();
+                    Ok(Trial::damage(file, [Query::Scan], damaged, true))
+                },
+            ));
+        }
+    }
+    cases
+}
+
+/// The cases of one file share its specimen.
+fn lazily(file: &'static GoldenFile) -> impl Fn() -> hfile_format::Result<Arc<Specimen>> + Clone {
+    let specimen = Arc::new(OnceLock::new());
+    move || specimen.get_or_init(|| Specimen::golden(file).map(Arc::new)).clone()
+}

@@ -1,0 +1,60 @@
+//! Runs a trial on an implementation, and says what came of it.
+
+mod answer;
+mod care;
+mod read;
+mod settings;
+mod store;
+mod write;
+
+use anyhow::Result;
+
+pub(crate) use settings::bloom_of;
+
+use crate::protocol::Verb;
+use crate::{Outcome, Secrets, Session, Trial, Verdict};
+
+/// Runs a trial, up to its first failure.
+///
+/// It is an error only if a temporary file cannot be written, or the adapter no longer starts.
+pub fn judge(session: &mut Session, trial: &Trial) -> Result<Verdict> {
+    match trial {
+        Trial::Read(trial) => read::judge_read(session, trial),
+        Trial::Damage(trial) => read::judge_damage(session, trial),
+        Trial::Write(trial) => write::judge(session, trial),
+        Trial::Store(trial) => store::judge(session, trial),
+    }
+}
+
+/// Judges queries in turn. They pass if none fails and at least one is supported.
+fn judge_each<Q>(queries: &[Q], mut judge: impl FnMut(&Q) -> Result<Verdict>) -> Result<Verdict> {
+    let (mut compared, mut unsupported, mut is_refusal) = (0, None, false);
+    for (index, query) in queries.iter().enumerate() {
+        let verdict = judge(query)?;
+        compared += usize::from(verdict.outcome != Outcome::Unsupported);
+        match verdict.outcome {
+            Outcome::Pass => is_refusal |= verdict.is_refusal,
+            Outcome::Unsupported => unsupported = unsupported.or(Some(verdict)),
+            _ => return Ok(Verdict { query: Some(index), compared, ..verdict }),
+        }
+    }
+    Ok(unsupported.filter(|_| compared == 0).unwrap_or(Verdict {
+        compared,
+        is_refusal,
+        ..Verdict::default()
+    }))
+}
+
+/// Names the request that a verdict is about.
+fn about(verdict: Verdict, session: &Session, verb: Verb, request: impl std::fmt::Display) -> Verdict {
+    if verdict.outcome == Outcome::Pass {
+        return verdict;
+    }
+    Verdict { verb: Some(verb), request: request.to_string(), log: session.log().to_owned(), ..verdict }
+}
+
+/// Gives the implementation its secrets. There is a verdict only if it does not take them.
+fn provide(session: &mut Session, secrets: &Secrets, needs_no_key: bool) -> Result<Option<Verdict>> {
+    let refused = session.provide(secrets, needs_no_key)?;
+    Ok(refused.map(|(request, end)| about(Verdict::of_end(end), session, request.verb(), request.verb())))
+}

@@ -1,0 +1,168 @@
+//! Queries on valid files and on damaged ones.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+
+use anyhow::Result;
+use hfile_format::{OwnedKey, Reader};
+
+use super::answer::{cell_difference, conclude, info_difference, meta_difference, size_of};
+use super::{about, judge_each, provide};
+use crate::protocol::{End, Fields, Line, Query, Reply, Request};
+use crate::{DamageTrial, Level, Outcome, ReadTrial, Session, Specimen, Verdict};
+
+pub(super) fn judge_read(session: &mut Session, trial: &ReadTrial) -> Result<Verdict> {
+    let path = session.fresh_file("hfile", &trial.file.bytes)?;
+    judge_each(&trial.queries, |query| read_valid(session, &trial.file, &path.0, query))
+}
+
+pub(super) fn judge_damage(session: &mut Session, trial: &DamageTrial) -> Result<Verdict> {
+    let file = &*trial.intact.file;
+    let damaged = session.fresh_file("hfile", &trial.damaged)?;
+    judge_each(&trial.intact.queries, |query| {
+        let twin = read_twin(session, file, query)?;
+        if twin.outcome != Outcome::Pass {
+            return Ok(twin);
+        }
+        let secrets = trial.secrets.as_ref().unwrap_or(&file.secrets);
+        if let Some(verdict) = provide(session, secrets, file.secrets.master_key.is_some())? {
+            return Ok(verdict);
+        }
+        let asked = Asked::send(session, file, &damaged.0, query)?;
+        let has_cell = asked.reply.lines.iter().any(|line| matches!(line, Line::Cell(_)));
+        let verdict = match (&asked.reply.end, asked.difference.clone()) {
+            (End::Ok | End::Reject(_) | End::Unsupported(_), Some(difference)) => {
+                Verdict { message: format!("on the damaged file, {}", difference.message), ..difference }
+            }
+            (End::Ok, None) if trial.must_reject => {
+                Verdict::wrong("accepted", "it reads a file that it must reject")
+            }
+            (End::Reject(_) | End::Unsupported(_), None) if trial.must_reject && has_cell => {
+                Verdict::wrong("late refusal", "it gives cells of a file that it must reject before any cell")
+            }
+            (End::Ok, None) => Verdict::default(),
+            (End::Reject(_) | End::Unsupported(_), None) => {
+                Verdict { is_refusal: true, ..Verdict::default() }
+            }
+            (end, _) => {
+                let ended = Verdict::of_end(end.clone());
+                Verdict {
+                    message: format!("on the damaged file, in place of a refusal: {}", ended.message),
+                    ..ended
+                }
+            }
+        };
+        Ok(asked.explain(verdict, session, file))
+    })
+}
+
+/// Many damaged files share a twin, which has to pass only once.
+fn read_twin(session: &mut Session, file: &Specimen, query: &Query) -> Result<Verdict> {
+    let mut hasher = DefaultHasher::new();
+    (&file.bytes, &file.secrets, query).hash(&mut hasher);
+    if session.passed_twins.contains(&hasher.finish()) {
+        return Ok(Verdict::default());
+    }
+    let path = session.fresh_file("hfile", &file.bytes)?;
+    let mut verdict = read_valid(session, file, &path.0, query)?;
+    if verdict.outcome == Outcome::Pass {
+        session.passed_twins.insert(hasher.finish());
+    } else if verdict.is_failure() {
+        verdict.message.insert_str(0, "on the intact twin, ");
+        (verdict.level, verdict.rule) = (Some(Level::Must), verdict.rule.or(Some(query.verb().rule())));
+    }
+    Ok(verdict)
+}
+
+fn read_valid(session: &mut Session, file: &Specimen, path: &Path, query: &Query) -> Result<Verdict> {
+    if let Some(verdict) = provide(session, &file.secrets, false)? {
+        return Ok(verdict);
+    }
+    let asked = Asked::send(session, file, path, query)?;
+    let Reply { lines, end } = &asked.reply;
+    let verdict = match (query, end) {
+        (Query::Info, End::Ok) if lines.is_empty() => {
+            Verdict::new(Outcome::Unsupported, "its info has no lines")
+        }
+        _ => conclude(asked.difference.clone(), end.clone(), lines.len()),
+    };
+    Ok(asked.explain(verdict, session, file))
+}
+
+/// A query as it was sent, with its reply.
+struct Asked {
+    query: Query,
+    positions: Vec<Option<usize>>,
+    reply: Reply,
+    difference: Option<Verdict>,
+}
+
+impl Asked {
+    fn send(session: &mut Session, file: &Specimen, path: &Path, query: &Query) -> Result<Self> {
+        let (model, fields) = (&file.model, session.fields());
+        let query = suited_to(fields, query)?;
+        let positions = model.positions(&query);
+        let cells: Vec<_> =
+            positions.iter().map(|position| position.map(|index| &model.cells[index])).collect();
+        let others =
+            if matches!(query, Query::Info | Query::Meta(_)) { model.answer(&query) } else { Vec::new() };
+        let bytes = file.bytes.len()
+            + size_of(cells.iter().copied())
+            + model.meta_blocks.values().chain(model.file_info.values()).map(Vec::len).sum::<usize>();
+
+        let reply = session.ask(&Request::File { path: path.to_owned(), query: query.clone() }, bytes)?;
+        let is_whole = reply.end == End::Ok;
+        let difference = match query {
+            Query::Info => info_difference(&others, &reply.lines, fields, is_whole),
+            Query::Meta(_) => meta_difference(&others, &reply.lines, is_whole),
+            _ => cell_difference(&cells, &reply.lines, fields, is_whole),
+        };
+        Ok(Self { query, positions, reply, difference })
+    }
+
+    /// Adds the request, the key concerned, and where the expected cell lies.
+    fn explain(&self, mut verdict: Verdict, session: &Session, file: &Specimen) -> Verdict {
+        let mut request = String::new();
+        if verdict.outcome != Outcome::Pass {
+            request = self.query.to_string();
+        }
+        if let Some(item) = verdict.item {
+            if let Query::Seek(keys) | Query::Before(keys) = &self.query
+                && let (Some(key), 2..) = (keys.get(item), keys.len())
+            {
+                request += &format!(", at key {}: {}", item + 1, key.as_key());
+            }
+            let position = self.positions.get(item).copied().flatten();
+            verdict.place = position.and_then(|index| place_of(&file.open().ok()?, index));
+        }
+        about(verdict, session, self.query.verb(), request)
+    }
+}
+
+/// An implementation that knows only part of a key can seek only to the start of a row.
+fn suited_to(fields: Fields, query: &Query) -> Result<Query> {
+    let row_starts = |keys: &[OwnedKey]| -> Result<Vec<OwnedKey>> {
+        Ok(keys.iter().map(|key| OwnedKey::first_on_row(key.as_key().row())).collect::<Result<_, _>>()?)
+    };
+    Ok(match query {
+        Query::Seek(keys) if !fields.has_whole_key() => Query::Seek(row_starts(keys)?),
+        Query::Before(keys) if !fields.has_whole_key() => Query::Before(row_starts(keys)?),
+        _ => query.clone(),
+    })
+}
+
+/// The block of the cell at `index`.
+pub(super) fn place_of(reader: &Reader, index: usize) -> Option<String> {
+    let mut cursor = reader.cursor();
+    let (mut block, mut block_number, mut first_of_block) = (None, 0, 0);
+    for passed in 0..=index {
+        cursor.next_cell().ok()??;
+        if cursor.current_block() != block {
+            (block, block_number, first_of_block) = (cursor.current_block(), block_number + 1, passed);
+        }
+    }
+    let (in_file, in_block, offset) = (index + 1, index - first_of_block + 1, block?.offset);
+    Some(format!(
+        "cell {in_file} of the file is cell {in_block} of data block {block_number}, at offset {offset}"
+    ))
+}

@@ -1,0 +1,80 @@
+//! The settings that a written file must show.
+
+use std::fmt::Display;
+
+use hfile_format::block::{BlockHandle, BlockHeader};
+use hfile_format::bloom::BloomKeys;
+use hfile_format::text::Abridged;
+use hfile_format::{
+    BloomType, ChecksumType, Encryption, Error, OwnedCell, Reader, Result, Rule, Structure, TagStorage,
+    WriteOptions, info_keys,
+};
+
+/// Fails unless the two are equal.
+pub(super) fn expect<T: PartialEq + Display>(subject: &str, expected: T, found: T) -> Result<()> {
+    if expected == found { Ok(()) } else { Err(Error::damaged(Rule::WriteCells, subject, expected, found)) }
+}
+
+/// Every block of a file that has been verified.
+pub(super) fn blocks_of(reader: &Reader) -> Result<Vec<(BlockHeader, BlockHandle)>> {
+    let (mut blocks, mut offset) = (Vec::new(), 0);
+    while offset < reader.blocks().end {
+        let (header, handle) = reader.blocks().header_at(offset)?;
+        blocks.push((header, handle));
+        offset = handle.end();
+    }
+    Ok(blocks)
+}
+
+pub(super) fn check(reader: &Reader, cells: &[OwnedCell], options: &WriteOptions) -> Result<()> {
+    let (trailer, shape) = (reader.trailer(), reader.cell_shape());
+    expect("version", options.version, trailer.version)?;
+    expect("compression", options.codec.compression, trailer.compression)?;
+    expect("comparator", options.comparator, reader.comparator())?;
+    let encryption = if trailer.wrapped_key.is_some() { Encryption::Aes } else { Encryption::None };
+    expect("encryption", options.encryption, encryption)?;
+    if options.version.has_checksums() {
+        for (header, handle) in blocks_of(reader)? {
+            let in_header = |error: Error| error.at(Structure::BlockHeader, handle.offset);
+            expect("checksum", options.checksum, header.checksum_type).map_err(in_header)?;
+            if options.checksum != ChecksumType::Null {
+                expect("bytes_per_checksum", options.bytes_per_checksum, header.bytes_per_checksum)
+                    .map_err(in_header)?;
+            }
+        }
+    }
+    expect("create_time", options.create_time, reader.file_info().get(info_keys::CREATE_TIME)?.unwrap_or(0))?;
+    for (name, block) in &options.meta_blocks {
+        let found = reader.meta_block(name)?;
+        if found.as_ref() != Some(block) {
+            let found = found.map_or("none".into(), |found| format!("\"{}\"", Abridged(&found)));
+            let expected = format!("\"{}\" under the name {}", Abridged(block), Abridged(name));
+            return Err(Error::damaged(Rule::MetaBlocks, "meta_block", expected, found));
+        }
+    }
+    // Without cells, the remaining settings leave no trace that a reader needs.
+    if cells.is_empty() {
+        return Ok(());
+    }
+    expect("encoding", options.encoding, shape.encoding)?;
+    if shape.encoding.is_delta() && cells.iter().any(|cell| !cell.tags.is_empty()) {
+        expect::<TagStorage>("tags", options.tags, shape.tags)?;
+    }
+    if options.bloom != BloomType::None {
+        let (bloom, prefix_length) = bloom_of(reader);
+        expect("bloom", options.bloom, bloom)?;
+        prefix_length
+            .map_or(Ok(()), |length| expect("bloom_prefix_length", options.bloom_prefix_length, length))?;
+    }
+    Ok(())
+}
+
+/// The type of a file's general Bloom filter, with the length of a prefix.
+pub(crate) fn bloom_of(reader: &Reader) -> (BloomType, Option<usize>) {
+    match reader.bloom_filter().map(|filter| filter.keys) {
+        None => (BloomType::None, None),
+        Some(BloomKeys::ROWS) => (BloomType::Row, None),
+        Some(BloomKeys::Row(length)) => (BloomType::RowPrefix, Some(length)),
+        Some(BloomKeys::RowColumn) => (BloomType::RowCol, None),
+    }
+}

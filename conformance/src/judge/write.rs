@@ -1,0 +1,144 @@
+//! Writers, judged by what their files hold and never by equal bytes.
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::Result;
+use hfile_format::verify::verify_open;
+use hfile_format::{Direction, Error, OwnedCell, ReadOptions, Reader, Rule, WriteOptions};
+
+use super::answer::{cell_difference, size_of};
+use super::read::place_of;
+use super::{about, care, provide, settings};
+use crate::protocol::{End, Fields, Line, Part, Request, Verb, cell_line};
+use crate::{Level, Outcome, Secrets, Session, Verdict, WriteTrial, stored_cells};
+
+/// The options of the protocol's first version. An adapter may know nothing of the others.
+const FIXED_OPTIONS: [&str; 16] = [
+    "version",
+    "encoding",
+    "compression",
+    "checksum",
+    "bytes_per_checksum",
+    "block_size",
+    "index_chunk_size",
+    "bloom",
+    "bloom_prefix_length",
+    "bloom_chunk_size",
+    "tags",
+    "seqids",
+    "comparator",
+    "encryption",
+    "create_time",
+    "meta_block",
+];
+
+pub(super) fn judge(session: &mut Session, trial: &WriteTrial) -> Result<Verdict> {
+    let (options, fields) = (&trial.options, session.fields());
+    let Some(cells) = suited_to(fields, trial) else {
+        return Ok(Verdict::new(
+            Outcome::Unsupported,
+            "what is invalid lies in parts of a cell that it does not write",
+        ));
+    };
+    let secrets = Secrets::of(options);
+    if let Some(verdict) = provide(session, &secrets, options.encryption != Default::default())? {
+        return Ok(verdict);
+    }
+    let mut text: String = cells.iter().map(|cell| cell_line(cell.as_cell())).collect();
+    text.extend(trial.raw_lines.iter().flat_map(|line| [line.trim_end_matches('\n'), "\n"]));
+    let (list, output) = (session.fresh_file("cells", text.as_bytes())?, session.fresh_path("hfile"));
+    let changed = options.changed();
+    let pairs: Vec<_> = changed.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    let request = Request::Write { path: output.0.clone(), cells: list.0.clone(), options: pairs.clone() };
+
+    let is_extended = changed.iter().any(|(name, _)| !FIXED_OPTIONS.contains(name));
+    let verdict = match session.ask(&request, size_of(cells.iter().map(Some)))?.end {
+        End::Ok if trial.must_refuse => Verdict::wrong("accepted", "it writes cells that it must refuse"),
+        End::Reject(_) if trial.must_refuse => Verdict::default(),
+        End::Reject(text) if is_extended => Verdict::new(Outcome::Unsupported, text),
+        End::Ok => {
+            let cells = stored_cells(cells, options);
+            (check_output(&output.0, &secrets.read_options(), &cells, fields))
+                .and_then(|reader| check_settings(&reader, &cells, options, fields))
+                .map_or_else(|verdict| *verdict, |()| Verdict::default())
+        }
+        end => Verdict::of_end(end),
+    };
+    let shown = pairs.iter().map(|pair| format!(" {}", hfile_format::text::Abridged(pair.as_bytes())));
+    let request = format!("write of {} cells{}", trial.cells.len(), shown.collect::<String>());
+    let compared = usize::from(verdict.outcome != Outcome::Unsupported);
+    Ok(Verdict { compared, ..about(verdict, session, Verb::Write, request) })
+}
+
+/// The cells as an implementation with these fields can write them. `None` if that loses the trial's point.
+fn suited_to(fields: Fields, trial: &WriteTrial) -> Option<Vec<OwnedCell>> {
+    if fields == Fields::ALL {
+        return Some(trial.cells.clone());
+    }
+    let mut cells: Vec<_> = trial.cells.iter().map(|cell| fields.mask(cell.as_cell())).collect();
+    let comparator = trial.options.comparator;
+    if !fields.has_whole_key() {
+        // What ordered a row's cells is gone, and a store of rows need not take one twice.
+        cells.dedup_by(|next, kept| next.key.as_key().row() == kept.key.as_key().row());
+    }
+    let is_sorted =
+        cells.is_sorted_by(|left, right| comparator.compare(left.key.as_key(), right.key.as_key()).is_le());
+    (trial.raw_lines.is_empty() && is_sorted != trial.must_refuse).then_some(cells)
+}
+
+/// Verifies a file that the implementation wrote, and compares its cells.
+pub(super) fn check_output(
+    path: &Path,
+    options: &ReadOptions,
+    expected: &[OwnedCell],
+    fields: Fields,
+) -> Result<Reader, Box<Verdict>> {
+    let file = File::open(path)
+        .map_err(|error| Verdict::wrong("no file", format!("it says ok, but its file: {error}")))?;
+    let reader = Reader::new(file, options).map_err(unsound)?;
+    if let Some(finding) = verify_open(&reader, 1).worst() {
+        return Err(unsound(finding.error.clone()));
+    }
+    let (mut cursor, mut lines) = (reader.cursor(), Vec::new());
+    while lines.len() <= expected.len()
+        && let Some(cell) = cursor.step(Direction::Forward).map_err(unsound)?
+    {
+        lines.push(Line::Cell(fields.mask(cell)));
+    }
+    let expected: Vec<_> = expected.iter().map(Some).collect();
+    match cell_difference(&expected, &lines, fields, true) {
+        None => Ok(reader),
+        Some(difference) => Err(Box::new(Verdict {
+            message: format!("its file holds other cells: in a scan of it, {}", difference.message),
+            place: difference.item.and_then(|index| place_of(&reader, index)),
+            ..difference
+        })),
+    }
+}
+
+fn check_settings(
+    reader: &Reader,
+    cells: &[OwnedCell],
+    options: &WriteOptions,
+    fields: Fields,
+) -> Result<(), Box<Verdict>> {
+    let knows_sequence_ids = fields.has(Part::SequenceId);
+    settings::check(reader, cells, options).map_err(unsound)?;
+    care::check(reader, cells, options, knows_sequence_ids && fields.has_whole_key())
+        .map_err(|error| Box::new(Verdict { level: Some(Level::Should), ..*unsound(error) }))
+}
+
+fn unsound(error: Error) -> Box<Verdict> {
+    let place = error.structure().zip(error.offset());
+    let subject = error.message().split(':').next().filter(|subject| !subject.contains(['/', '"']));
+    let rule = error.rule().map_or("file", Into::into);
+    let aspect = subject
+        .filter(|subject| !subject.contains(char::is_numeric))
+        .map_or(rule.into(), |subject| format!("{rule}: {subject}"));
+    Box::new(Verdict {
+        rule: error.rule().or(Some(Rule::WriteCells)),
+        place: place.map(|(structure, offset)| format!("{structure} at offset {offset}")),
+        ..Verdict::wrong(aspect, format!("in its file, {}", error.message()))
+    })
+}

@@ -1,0 +1,101 @@
+//! The unit that the suite, the fuzzer and the regressions all run.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use hfile_format::{OwnedCell, WriteOptions};
+
+use crate::protocol::{Fields, Query, Verb};
+use crate::{Secrets, Specimen};
+
+/// Something to ask of an implementation, with all that is needed to [judge](crate::judge()) it.
+#[derive(Clone, Debug)]
+#[allow(missing_docs, clippy::large_enum_variant)]
+pub enum Trial {
+    Read(ReadTrial),
+    Damage(DamageTrial),
+    Write(WriteTrial),
+    Store(StoreTrial),
+}
+
+/// Queries on a valid file. One that is unsupported is left out, and the others still count.
+#[derive(Clone, Debug)]
+pub struct ReadTrial {
+    /// The file.
+    pub file: Arc<Specimen>,
+    /// Each is one request.
+    pub queries: Vec<Query>,
+}
+
+/// Queries on a damaged file, which must be refused or give the intact file's answers.
+#[derive(Clone, Debug)]
+pub struct DamageTrial {
+    /// The twin, which must pass first, so that refusing everything earns nothing.
+    pub intact: ReadTrial,
+    /// The damaged file.
+    pub damaged: Vec<u8>,
+    /// Whether the refusal must come before any cell.
+    pub must_reject: bool,
+    /// What the damaged file is read with, if not with the twin's: a wrong key, or none.
+    pub secrets: Option<Secrets>,
+}
+
+/// Cells to write.
+#[derive(Clone, Debug)]
+pub struct WriteTrial {
+    /// The cells.
+    pub cells: Vec<OwnedCell>,
+    /// The settings, of which those that differ from the defaults are sent.
+    pub options: WriteOptions,
+    /// Whether the cells are invalid.
+    pub must_refuse: bool,
+    /// `CELL` lines to follow the cells, for what no [`OwnedCell`] can hold.
+    pub raw_lines: Vec<String>,
+}
+
+/// Reads and compactions of a column family.
+#[derive(Clone, Debug)]
+pub struct StoreTrial {
+    /// Every file, by its path from a root.
+    pub files: Vec<(PathBuf, Vec<u8>)>,
+    /// The family's folder, from that root.
+    pub folder: PathBuf,
+    /// The parts of a cell that are compared.
+    pub compared: Fields,
+    /// Each is one request.
+    pub queries: Vec<StoreQuery>,
+}
+
+/// One `read` or `compact`.
+#[derive(Clone, Debug)]
+pub struct StoreQuery {
+    /// [`Verb::Read`] or [`Verb::Compact`].
+    pub verb: Verb,
+    /// Its `name=value` options.
+    pub options: Vec<String>,
+    /// The cells that are shown or kept. `None` if the request must be refused.
+    pub expected: Option<Vec<OwnedCell>>,
+}
+
+impl Trial {
+    /// Queries on a valid file.
+    pub fn read(file: impl Into<Arc<Specimen>>, queries: impl IntoIterator<Item = Query>) -> Self {
+        Self::Read(ReadTrial { file: file.into(), queries: queries.into_iter().collect() })
+    }
+
+    /// Queries on `damaged`, whose intact twin is `file`.
+    pub fn damage(
+        file: impl Into<Arc<Specimen>>,
+        queries: impl IntoIterator<Item = Query>,
+        damaged: Vec<u8>,
+        must_reject: bool,
+    ) -> Self {
+        let intact = ReadTrial { file: file.into(), queries: queries.into_iter().collect() };
+        Self::Damage(DamageTrial { intact, damaged, must_reject, secrets: None })
+    }
+
+    /// Valid cells to write.
+    pub fn write(cells: Vec<OwnedCell>, options: WriteOptions) -> Self {
+        Self::Write(WriteTrial { cells, options, must_refuse: false, raw_lines: Vec::new() })
+    }
+}
