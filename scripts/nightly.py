@@ -1,0 +1,226 @@
+#!/usr/bin/env python3
+"""Replays, fuzzes, confirms, shrinks, groups and prunes, and reports what is new, known and fixed.
+
+A job is a cargo-fuzz target, `hbase` (HBase 2.6.4 through its adapter) or `coverage`. The corpora and the open
+findings stay in the state folder between runs. Exit status 1: a job did not run, our own code has an open finding,
+or HBase has a new one.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+SEEDS = ROOT / "corpus" / "seeds"
+TARGETS = sorted(path.stem for path in (ROOT / "fuzz" / "fuzz_targets").glob("*.rs"))
+JOBS = [*TARGETS, "hbase", "coverage"]
+LIMITS = ["-max_len=16384", "-timeout=25", "-rss_limit_mb=3000"]
+HBASE = ["--", "scripts/hbase.sh", "2.6.4", "adapter"]
+
+Word = str | Path
+
+
+@dataclass
+class Result:
+    """What one job did."""
+
+    job: str
+    summary: str = "did not run"
+    is_good: bool = False
+    findings: dict[str, list[str]] = field(default_factory=lambda: {"new": [], "known": [], "fixed": []})
+
+
+def run(*words: Word, check: bool = False, **variables: str) -> subprocess.CompletedProcess[str]:
+    """Runs a program in the project's root, and keeps all that it prints."""
+    done = subprocess.run(
+        words,
+        cwd=ROOT,
+        env=os.environ | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+    )
+    if check and done.returncode:
+        raise RuntimeError(f"{' '.join(map(str, words[:3]))} failed:\n{done.stdout[-3000:]}")
+    return done
+
+
+def folder(*parts: Word) -> Path:
+    path = Path(*parts)
+    path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def build(target: str, options: argparse.Namespace) -> Path:
+    """The target's program. With AddressSanitizer, the C codecs are built with it too."""
+    output = ROOT / "target" / f"fuzz-{options.sanitizer}"
+    profile = ["--dev"] if options.dev else ["--release", "--debug-assertions", "--codegen-units=16"]
+    variables = {"CARGO_PROFILE_RELEASE_LTO": "off"}
+    if options.sanitizer == "address":
+        variables |= {"RUSTUP_TOOLCHAIN": "nightly", "CC": "clang", "CFLAGS": "-fsanitize=address"}
+    words = ["--sanitizer", options.sanitizer, "--target-dir", str(output), *profile, target]
+    run("cargo", "fuzz", "build", *words, check=True, **variables)
+    return next(output.glob(f"*/{'debug' if options.dev else 'release'}/{target}"))
+
+
+def signature(program: Path, path: Path) -> str | None:
+    """Where the input fails in a fresh process, as a file name; None if it passes."""
+    done = run(program, *LIMITS, path)
+    if done.returncode == 0:
+        return None
+    place = re.search(r"panicked at \S*?([\w.-]+/src/\S+?:\d+)|SUMMARY: (\w+: [\w-]+)(?: .* in (\S+))?", done.stdout)
+    return re.sub(r"[^\w.]+", "-", " ".join(filter(None, place.groups())) if place else "unexplained")[:120]
+
+
+def shrink(program: Path, path: Path, name: str) -> None:
+    """libFuzzer's minimizer may slide to another bug, so only what keeps the signature counts."""
+    with tempfile.TemporaryDirectory() as scratch:
+        run(program, *LIMITS, "-minimize_crash=1", "-max_total_time=10", f"-artifact_prefix={scratch}/", path)
+        for smaller in sorted(Path(scratch).iterdir(), key=lambda candidate: candidate.stat().st_size):
+            if signature(program, smaller) == name:
+                shutil.copy(smaller, path)
+                return
+
+
+def prune(program: Path, kept: Path, *sources: Path, flags: tuple[str, ...] = ()) -> None:
+    """Leaves in `kept` the fewest inputs that do all that those in `sources` do, and its regressions."""
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as artifacts:
+        merge = ["-set_cover_merge=1", f"-artifact_prefix={artifacts}/", *flags]
+        run(program, *LIMITS, *merge, scratch, *sources, check=True)
+        for path in kept.iterdir():
+            if not path.name.startswith("regression-"):
+                path.unlink()
+        shutil.copytree(scratch, kept, dirs_exist_ok=True)
+
+
+def fuzz_target(result: Result, options: argparse.Namespace) -> None:
+    target, found = result.job, result.findings
+    program, committed = build(target, options), folder(SEEDS, target)
+    corpus, findings = folder(options.state, "corpus", target), folder(options.state, "findings", target)
+    for path in sorted(findings.iterdir()):
+        is_open = signature(program, path) is not None
+        found["known" if is_open else "fixed"].append(path.name)
+        if not is_open:
+            path.rename(corpus / f"regression-{path.name}")
+
+    inputs, left = 0, float(options.seconds)
+    while left >= 1:
+        with tempfile.TemporaryDirectory() as artifacts:
+            flags = [f"-max_total_time={int(left)}", f"-artifact_prefix={artifacts}/", "-print_final_stats=1"]
+            started = time.monotonic()
+            done = run(program, *LIMITS, *flags, corpus, committed)
+            left -= max(1, time.monotonic() - started)
+            inputs += sum(map(int, re.findall(r"stat::number_of_executed_units: (\d+)", done.stdout)))
+            crashes = [path for path in Path(artifacts).iterdir() if not path.name.startswith("slow-")]
+            if done.returncode and not crashes:
+                raise RuntimeError(f"the fuzzer stopped with no input to blame:\n{done.stdout[-3000:]}")
+            for path in crashes:
+                name = signature(program, path) or "only-once"
+                if not (findings / name).exists():
+                    print(done.stdout[-3000:], file=sys.stderr)
+                    shrink(program, Path(shutil.copy(path, findings / name)), name)
+                    found["new"].append(name)
+            # Without this line, an input of the corpus itself failed, and would again.
+            if "INITED" not in done.stdout:
+                break
+    prune(program, corpus, corpus)
+    if options.update_seeds:
+        prune(program, committed, corpus, committed, flags=("-use_counters=0",))
+    result.summary = f"{inputs} inputs, {len(list(corpus.iterdir()))} kept"
+    result.is_good = inputs > 0 and not found["new"] and not found["known"]
+
+
+def fuzz_hbase(result: Result, options: argparse.Namespace) -> None:
+    run("cargo", "build", "--release", check=True)
+    # Its first start fetches and compiles, for which no time limit would wait.
+    run("scripts/hbase.sh", "2.6.4", "classpath", check=True)
+    hfile, findings = ROOT / "target/release/hfile", folder(options.state, "findings", "hbase")
+    for path in sorted(findings.iterdir()):
+        is_fixed = run(hfile, "replay", path, *HBASE).returncode == 0
+        result.findings["fixed" if is_fixed else "known"].append(path.name)
+        if is_fixed:
+            shutil.rmtree(path)
+    baseline = "--baseline=corpus/baselines/hbase-2.6.4.txt"
+    done = run(hfile, "fuzz", f"--seconds={options.seconds}", f"--out={findings}", baseline, *HBASE)
+    if done.returncode > 1:
+        raise RuntimeError(done.stdout[-3000:])
+    result.findings["known"] += re.findall(r"^known +(\S+)", done.stdout, re.MULTILINE)
+    result.findings["new"] = sorted({path.name for path in findings.iterdir()} - set(result.findings["known"]))
+    result.summary, result.is_good = done.stdout.splitlines()[-1], not result.findings["new"]
+
+
+def measure_coverage(result: Result, options: argparse.Namespace) -> None:
+    """The lines of format/ that the corpora reach: the committed one, and any that the state has."""
+    output = ROOT / "target" / "fuzz-coverage"
+    with tempfile.TemporaryDirectory() as scratch:
+        flags = {"RUSTFLAGS": "-Cinstrument-coverage", "LLVM_PROFILE_FILE": f"{scratch}/build-%p.ignored"}
+        run("cargo", "build", "-p", "hfile-fuzz", "--bins", "--target-dir", output, check=True, **flags)
+        for target in TARGETS:
+            inputs = [*SEEDS.glob(f"{target}/*"), *options.state.glob(f"corpus/{target}/*")]
+            run(output / "debug" / target, *inputs, check=True, LLVM_PROFILE_FILE=f"{scratch}/{target}.profraw")
+        profile = Path(scratch, "all.profdata")
+        run(f"llvm-profdata{options.llvm}", "merge", "-o", profile, *Path(scratch).glob("*.profraw"), check=True)
+        objects = [f"--object={output / 'debug' / target}" for target in TARGETS]
+        words = [f"--instr-profile={profile}", *objects, "--sources", str(ROOT / "format" / "src")]
+        run(f"llvm-cov{options.llvm}", "show", f"--output-dir={options.state / 'coverage'}", *words, check=True)
+        exported = run(f"llvm-cov{options.llvm}", "export", "--summary-only", *words, check=True).stdout
+    lines = json.loads(exported[exported.index("{") :])["data"][0]["totals"]["lines"]
+    result.summary = f"{lines['covered']} of the {lines['count']} lines of format/, {lines['percent']:.1f}%"
+    result.is_good = True
+
+
+def report(results: list[Result]) -> str:
+    lines = ["| Job | Result | New | Known | Fixed |", "|---|---|---|---|---|"]
+    for result in results:
+        counts = " | ".join(str(len(names)) for names in result.findings.values())
+        lines.append(f"| {result.job} | {'' if result.is_good else 'FAILED: '}{result.summary} | {counts} |")
+    lines.append("")
+    for result in results:
+        lines += [f"- {kind}: `{result.job}/{name}`" for kind, names in result.findings.items() for name in names]
+    return "\n".join(lines) + "\n"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help="a job, or `targets` for all those (default: all)")
+    parser.add_argument("--seconds", type=int, default=600, help="the time for each job's fuzzing")
+    parser.add_argument("--state", type=lambda text: Path(text).resolve(), default=ROOT / "target" / "nightly")
+    parser.add_argument("--sanitizer", choices=["none", "address"], default="none", help="needs nightly, clang")
+    parser.add_argument("--llvm", default="-22", help="what follows `llvm-cov` in the name of rustc's version")
+    parser.add_argument("--dev", action="store_true", help="build sooner and fuzz slower")
+    parser.add_argument("--update-seeds", action="store_true", help="minimize what was found into corpus/seeds")
+    parser.add_argument("--list", action="store_true", help="print the jobs as JSON")
+    options = parser.parse_args()
+    jobs = [job for name in options.jobs or JOBS for job in (TARGETS if name == "targets" else [name])]
+    if unknown := set(jobs) - set(JOBS):
+        parser.error(f"no job {', '.join(unknown)}; the jobs are {', '.join(JOBS)}")
+    if options.list:
+        print(json.dumps(jobs))
+        return 0
+    if options.update_seeds:
+        run("cargo", "run", "-p", "hfile-fuzz", "--example", "seed", options.state / "corpus", check=True)
+
+    results = [Result(job) for job in jobs]
+    for result in results:
+        print(f"{result.job}...", file=sys.stderr)
+        try:
+            {"hbase": fuzz_hbase, "coverage": measure_coverage}.get(result.job, fuzz_target)(result, options)
+        except (RuntimeError, OSError) as error:
+            print(error, file=sys.stderr)
+    text = report(results)
+    (folder(options.state) / "report.md").write_text(text)
+    print(text, end="")
+    return 0 if all(result.is_good for result in results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
