@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use hfile_format::{Encryption, OwnedCell, ReadOptions, Result, TagStorage, WriteOptions, Writer};
+use hfile_format::{OwnedCell, ReadOptions, Result, WriteOptions, Writer};
 
 use crate::dialect::{self, Dialect};
+use crate::{Secrets, Specimen, stored_cells};
 
 /// All that decides a valid file's bytes.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -43,29 +44,20 @@ impl Recipe {
 
     /// The cells as a reader gives them: without the tags and sequence ids that the settings drop.
     pub fn stored_cells(&self) -> Vec<OwnedCell> {
-        let mut cells = self.cells.clone();
-        for cell in &mut cells {
-            if self.options.tags == TagStorage::Absent {
-                cell.tags.clear();
-            }
-            if !self.options.sequence_ids {
-                cell.sequence_id = 0;
-            }
-        }
-        cells
+        stored_cells(self.cells.clone(), &self.options)
     }
 
     /// What a reader needs from outside the file.
     pub fn read_options(&self) -> ReadOptions {
-        ReadOptions {
-            master_key: self
-                .options
-                .master_key
-                .clone()
-                .filter(|_| self.options.encryption == Encryption::Aes),
-            zstd_dictionary: self.options.codec.zstd_dictionary.clone(),
-            ..ReadOptions::default()
-        }
+        Secrets::of(&self.options).read_options()
+    }
+
+    /// The file, with what it must answer.
+    pub fn specimen(&self) -> Result<Specimen> {
+        let mut specimen = Specimen::new(self.build()?, self.stored_cells(), Secrets::of(&self.options))?;
+        specimen.model.comparator = self.options.comparator;
+        specimen.model.meta_blocks.clone_from(&self.options.meta_blocks);
+        Ok(specimen)
     }
 }
 

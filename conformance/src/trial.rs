@@ -36,6 +36,8 @@ pub struct DamageTrial {
     pub damaged: Vec<u8>,
     /// Whether the refusal must come before any cell.
     pub must_reject: bool,
+    /// Whether nothing is bound to reveal the damage, so that only a crash, a fault, a hang or a flood fails.
+    pub may_differ: bool,
     /// What the damaged file is read with, if not with the twin's: a wrong key, or none.
     pub secrets: Option<Secrets>,
 }
@@ -91,7 +93,7 @@ impl Trial {
         must_reject: bool,
     ) -> Self {
         let intact = ReadTrial { file: file.into(), queries: queries.into_iter().collect() };
-        Self::Damage(DamageTrial { intact, damaged, must_reject, secrets: None })
+        Self::Damage(DamageTrial { intact, damaged, must_reject, may_differ: false, secrets: None })
     }
 
     /// Valid cells to write.

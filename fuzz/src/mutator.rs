@@ -16,9 +16,16 @@ pub type MutateBytes = fn(&mut [u8], usize, usize) -> usize;
 static IS_OFF: LazyLock<bool> = LazyLock::new(|| std::env::var_os("HFILE_FUZZ_PLAIN").is_some());
 
 /// Changes the input in `buffer[..size]`, and gives its new size.
-pub fn mutate(buffer: &mut [u8], size: usize, max_size: usize, seed: u32, mutate_bytes: MutateBytes) -> usize {
+pub fn mutate(
+    buffer: &mut [u8],
+    size: usize,
+    max_size: usize,
+    seed: u32,
+    mutate_bytes: MutateBytes,
+) -> usize {
     let dice = &mut Dice::new(seed.into(), 0);
-    let changed = (!*IS_OFF && !dice.one_in(16)).then(|| change(dice, &buffer[..size], mutate_bytes)).flatten();
+    let changed =
+        (!*IS_OFF && !dice.one_in(16)).then(|| change(dice, &buffer[..size], mutate_bytes)).flatten();
     match changed.filter(|input| input.len() <= max_size) {
         Some(input) => {
             buffer[..input.len()].copy_from_slice(&input);

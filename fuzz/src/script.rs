@@ -9,9 +9,10 @@ const MARK: &[u8] = b"MOVES";
 
 /// The file and the script in an input. Any HFile is an input too.
 pub fn split(input: &[u8]) -> (&[u8], &[u8]) {
-    let parts = input.strip_suffix(MARK).and_then(<[u8]>::split_last).and_then(|(length, rest)| {
-        rest.split_at_checked(rest.len().checked_sub(usize::from(*length))?)
-    });
+    let parts = input
+        .strip_suffix(MARK)
+        .and_then(<[u8]>::split_last)
+        .and_then(|(length, rest)| rest.split_at_checked(rest.len().checked_sub(usize::from(*length))?));
     parts.unwrap_or((input, b""))
 }
 
@@ -39,8 +40,9 @@ pub fn scan(reader: &Reader, direction: Direction, threads: usize) -> (Vec<Owned
 pub fn run(dice: &mut Dice, reader: &Reader, near: &Recipe, is_sound: bool) {
     let (cells, comparator) = (&near.cells, reader.comparator());
     let (keys, rows) = (generate::seek_keys(dice, near), generate::get_rows(&mut dice.fork(), near));
-    let count_before =
-        |key: &OwnedKey| cells.partition_point(|cell| comparator.compare(cell.key.as_key(), key.as_key()).is_lt());
+    let count_before = |key: &OwnedKey| {
+        cells.partition_point(|cell| comparator.compare(cell.key.as_key(), key.as_key()).is_lt())
+    };
     let mut cursor = if dice.one_in(4) { reader.cursor().without_filling_cache() } else { reader.cursor() };
     // From -1 to the number of cells. A cursor that is off the file enters it at the end that it faces.
     let mut position = None;
@@ -58,7 +60,10 @@ pub fn run(dice: &mut Dice, reader: &Reader, near: &Recipe, is_sound: bool) {
                     Ok(())
                 });
                 let expected = cells.iter().filter(|cell| cell.key.as_key().row() == row);
-                assert!(!is_sound || (result.is_ok() && found.iter().eq(expected)), "get {row:?}: {result:?}");
+                assert!(
+                    !is_sound || (result.is_ok() && found.iter().eq(expected)),
+                    "get {row:?}: {result:?}"
+                );
                 cursor.rewind();
                 position = None;
                 continue;

@@ -20,11 +20,14 @@ pub fn of(target: &str) -> BTreeSet<Vec<u8>> {
     for golden in hfile_golden::files() {
         let bytes = golden.bytes();
         let master_key = golden.master_key.as_deref().and_then(|key| AesKey::new(key).ok());
-        let file = Unpacked::new(bytes, &ReadOptions { master_key, ..read_options() }).expect("HBase wrote it");
+        let file =
+            Unpacked::new(bytes, &ReadOptions { master_key, ..read_options() }).expect("HBase wrote it");
         match target {
             "file" | "salvage" | "family" => seeds.extend([bytes.to_vec()]),
             "trailer" => {
-                let (fields, version) = bytes[bytes.len() - file.trailer.version.trailer_size()..].split_last_chunk::<4>().expect("it has a trailer");
+                let (fields, version) = bytes[bytes.len() - file.trailer.version.trailer_size()..]
+                    .split_last_chunk::<4>()
+                    .expect("it has a trailer");
                 let end = fields.iter().rposition(|&byte| byte != 0).unwrap_or(0);
                 seeds.insert([&fields[..=end], version].concat());
             }
@@ -52,7 +55,9 @@ fn of_block(target: &str, bytes: &[u8], file: &Unpacked, block: &UnpackedBlock) 
             (vec![trailer.root_entry_count as u8, trailer.index_levels as u8], &payload[..])
         }
         ("encoded_block", Structure::DataBlock) => (vec![shape_code(file.context.shape)], &payload[..]),
-        ("file_info", Structure::FileInfo) | ("bloom", Structure::BloomMetadata) => (Vec::new(), &payload[..]),
+        ("file_info", Structure::FileInfo) | ("bloom", Structure::BloomMetadata) => {
+            (Vec::new(), &payload[..])
+        }
         ("codec", _) if header.stored_size != payload.len() && trailer.wrapped_key.is_none() => (
             [&[trailer.compression as u8 | 0x10][..], &(payload.len() as u32).to_be_bytes()].concat(),
             &whole[header.version.header_size()..header.data_size()],

@@ -15,7 +15,8 @@ fn entries(folder: &str) -> Vec<PathBuf> {
 
 #[test]
 fn every_body_has_a_program() {
-    let programs: BTreeSet<_> = entries("fuzz_targets").iter().map(|path| path.file_stem().unwrap().to_owned()).collect();
+    let programs: BTreeSet<_> =
+        entries("fuzz_targets").iter().map(|path| path.file_stem().unwrap().to_owned()).collect();
     assert_eq!(programs, ALL.iter().map(|(name, _)| name.into()).collect());
 }
 
@@ -42,7 +43,8 @@ fn the_mutator_gets_past_the_checksums() {
         let (file, _) = script::split(&buffer[..size]);
         let report = verify(file.to_vec(), &read_options(), 1);
         damaged += usize::from(!report.is_sound());
-        by_checksum += usize::from(report.worst().is_some_and(|worst| worst.error.rule() == Some(Rule::BlockChecksum)));
+        by_checksum +=
+            usize::from(report.worst().is_some_and(|worst| worst.error.rule() == Some(Rule::BlockChecksum)));
         opened += usize::from(Reader::new(file.to_vec(), &read_options()).is_ok());
     }
     assert!(damaged > 250 && by_checksum < 50 && opened > 250, "{damaged} {by_checksum} {opened}");

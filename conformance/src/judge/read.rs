@@ -31,6 +31,11 @@ pub(super) fn judge_damage(session: &mut Session, trial: &DamageTrial) -> Result
         let asked = Asked::send(session, file, &damaged.0, query)?;
         let has_cell = asked.reply.lines.iter().any(|line| matches!(line, Line::Cell(_)));
         let verdict = match (&asked.reply.end, asked.difference.clone()) {
+            (End::Ok | End::Reject(_) | End::Unsupported(_), Some(_)) if trial.may_differ => {
+                Verdict::default()
+            }
+            // What a reader makes of such a file need not even be a cell.
+            (End::Garbled(text), _) if trial.may_differ && text.starts_with("nonsense") => Verdict::default(),
             (End::Ok | End::Reject(_) | End::Unsupported(_), Some(difference)) => {
                 Verdict { message: format!("on the damaged file, {}", difference.message), ..difference }
             }

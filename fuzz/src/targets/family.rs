@@ -7,7 +7,9 @@ use hfile_conformance::generate::{self, Dice, Scope, Size};
 use hfile_conformance::recipe::Recipe;
 use hfile_format::store::{Compaction, Family, FamilySettings, KeepDeletedCells, Reference, Rows, Scan};
 use hfile_format::verify::verify;
-use hfile_format::{CellType, Comparator, OwnedCell, OwnedKey, ReadOptions, Result, Tag, TagStorage, WriteOptions};
+use hfile_format::{
+    CellType, Comparator, OwnedCell, OwnedKey, ReadOptions, Result, Tag, TagStorage, WriteOptions,
+};
 
 use super::read_options;
 use crate::{memory, script};
@@ -20,7 +22,9 @@ pub fn family(input: &[u8]) {
     }
     let (bytes, moves) = script::split(input);
     if hfile_format::Trailer::locate(bytes).is_ok() {
-        memory::within(2 * memory::file(bytes), || of_any_file(&mut Dice::from_bytes(moves.to_vec()), root.path(), bytes));
+        memory::within(2 * memory::file(bytes), || {
+            of_any_file(&mut Dice::from_bytes(moves.to_vec()), root.path(), bytes)
+        });
     } else {
         memory::within(64 << 20, || of_several_files(&mut Dice::from_bytes(input.to_vec()), root.path()));
     }
@@ -49,7 +53,11 @@ fn settings(dice: &mut Dice) -> (FamilySettings, Scan) {
         versions,
         min_versions: dice.pick(&[0, 0, 1, 2]).min(versions),
         ttl: dice.pick(&[FamilySettings::FOREVER, FamilySettings::FOREVER, 1, 3]),
-        keep_deleted_cells: dice.pick(&[KeepDeletedCells::False, KeepDeletedCells::True, KeepDeletedCells::Ttl]),
+        keep_deleted_cells: dice.pick(&[
+            KeepDeletedCells::False,
+            KeepDeletedCells::True,
+            KeepDeletedCells::Ttl,
+        ]),
         new_version_behavior: dice.one_in(4),
     };
     let min_time = dice.pick(&[0, 0, 0, 1000, 3000]);
@@ -65,12 +73,15 @@ fn settings(dice: &mut Dice) -> (FamilySettings, Scan) {
 }
 
 fn of_any_file(dice: &mut Dice, root: &Path, bytes: &[u8]) {
-    let Ok(family) = open(&root.join("t/r/f"), &[bytes.to_vec(), bytes.to_vec()], &read_options()) else { return };
+    let Ok(family) = open(&root.join("t/r/f"), &[bytes.to_vec(), bytes.to_vec()], &read_options()) else {
+        return;
+    };
     let (settings, scan) = settings(dice);
     let cells = read(&family, &settings, &scan).unwrap_or_default();
     if let Some(key) = dice.choose(&cells).map(|cell| cell.key.as_key()) {
         let columns = vec![key.qualifier().to_vec()];
-        let _ = read(&family, &settings, &Scan { rows: Rows::One(key.row().to_vec()), columns, ..scan.clone() });
+        let _ =
+            read(&family, &settings, &Scan { rows: Rows::One(key.row().to_vec()), columns, ..scan.clone() });
     }
     let options = WriteOptions { tags: TagStorage::Plain, ..family.write_options().unwrap_or_default() };
     let _ = family.compact(&settings, &Compaction::Major, scan.now, &options, std::io::sink());
@@ -84,9 +95,11 @@ fn of_several_files(dice: &mut Dice, root: &Path) {
     (scope.comparators, scope.sequence_ids) = (vec![Comparator::Cell], vec![true]);
     scope.versions.truncate(1);
     scope.tags = vec![TagStorage::Plain, TagStorage::Compressed];
-    let mut parts: Vec<_> =
-        (0..dice.between(1, 4)).map(|_| Recipe { cells: Vec::new(), ..generate::recipe(&mut dice.fork(), &scope, Size::Tiny) }).collect();
-    let mut whole = Recipe::new(Vec::new(), WriteOptions { tags: TagStorage::Plain, ..WriteOptions::default() });
+    let mut parts: Vec<_> = (0..dice.between(1, 4))
+        .map(|_| Recipe { cells: Vec::new(), ..generate::recipe(&mut dice.fork(), &scope, Size::Tiny) })
+        .collect();
+    let mut whole =
+        Recipe::new(Vec::new(), WriteOptions { tags: TagStorage::Plain, ..WriteOptions::default() });
     for sequence_id in 1..=dice.below(40) as i64 {
         let (cell, part) = (cell(dice, sequence_id), dice.below(parts.len()));
         parts[part].cells.push(cell.clone());
@@ -98,7 +111,9 @@ fn of_several_files(dice: &mut Dice, root: &Path) {
         recipe.build().expect("the cells are valid")
     };
     let files: Vec<_> = parts.iter_mut().map(build).collect();
-    let open = |name, files: &[Vec<u8>]| open(&root.join("t/r").join(name), files, &read_options()).expect("it opens");
+    let open = |name, files: &[Vec<u8>]| {
+        open(&root.join("t/r").join(name), files, &read_options()).expect("it opens")
+    };
     let (spread, merged) = (open("f", &files), open("g", &[build(&mut whole)]));
     let read = |family: &Family, scan: &Scan| read(family, &settings, scan).expect("the files are valid");
     let shown = read(&merged, &scan);
@@ -126,9 +141,11 @@ fn cell(dice: &mut Dice, sequence_id: i64) -> OwnedCell {
     let cell_type = if dice.one_in(3) { dice.pick(&CellType::STORED) } else { CellType::PUT };
     let qualifier = if cell_type.is_family_marker() { b"" } else { dice.pick(&NAMES) };
     let key = OwnedKey::new(dice.pick(&NAMES[1..]), b"f", qualifier, 1000 * dice.below(7) as i64, cell_type);
-    let mut cell = OwnedCell { sequence_id, ..OwnedCell::new(key.expect("it is short"), [sequence_id as u8]) };
+    let mut cell =
+        OwnedCell { sequence_id, ..OwnedCell::new(key.expect("it is short"), [sequence_id as u8]) };
     if dice.one_in(8) {
-        Tag { tag_type: Tag::TTL, value: &(1000 * dice.below(4) as i64).to_be_bytes() }.encode(&mut cell.tags);
+        Tag { tag_type: Tag::TTL, value: &(1000 * dice.below(4) as i64).to_be_bytes() }
+            .encode(&mut cell.tags);
     }
     cell
 }

@@ -36,11 +36,14 @@ fn agree(dice: &mut Dice, reader: &Reader, list: &Recipe, is_sound: bool) {
     let are_meta_blocks_read = meta_blocks.fold(true, |all, block| all & matches!(block, Ok(Some(_))));
     let keys = list.cells.iter().take(1000).map(|cell| cell.key.as_key());
     let are_keys_in_filters = keys.fold(true, |all, key| {
-        let marker = !key.cell_type().is_family_marker() || matches!(reader.may_contain_family_marker(key), Ok(true));
+        let marker =
+            !key.cell_type().is_family_marker() || matches!(reader.may_contain_family_marker(key), Ok(true));
         all & marker & matches!(reader.may_contain_column(key), Ok(true))
     });
     if is_sound {
-        assert!(ended.is_ok() && backward.iter().zip(list.cells.iter().rev()).all(|(read, cell)| read == cell));
+        assert!(
+            ended.is_ok() && backward.iter().zip(list.cells.iter().rev()).all(|(read, cell)| read == cell)
+        );
         assert!(backward.len() == list.cells.len() || matches!(ended, Ok(false)));
         assert_eq!(first.ok(), Some(list.cells.first().map(|cell| cell.key.clone())));
         assert_eq!(last.ok(), Some(list.cells.last().map(|cell| cell.key.clone())));
@@ -51,12 +54,15 @@ fn agree(dice: &mut Dice, reader: &Reader, list: &Recipe, is_sound: bool) {
 
 fn write_and_read(dice: &mut Dice, recipe: &Recipe) {
     let bytes = recipe.build().unwrap_or_else(|error| panic!("{recipe}: {error}"));
-    let reader = Reader::new(bytes, &recipe.read_options()).unwrap_or_else(|error| panic!("{recipe}: {error}"));
+    let reader =
+        Reader::new(bytes, &recipe.read_options()).unwrap_or_else(|error| panic!("{recipe}: {error}"));
     let report = verify_open(&reader, 1);
     assert!(report.is_sound(), "{recipe}: {:?}", report.worst());
     let list = Recipe::new(recipe.stored_cells(), recipe.options.clone());
     let (cells, ended) = script::scan(&reader, Direction::Forward, recipe.options.threads);
-    assert!(list.cells.starts_with(&cells) && (cells.len() == list.cells.len() || matches!(ended, Ok(false))));
+    assert!(
+        list.cells.starts_with(&cells) && (cells.len() == list.cells.len() || matches!(ended, Ok(false)))
+    );
     agree(dice, &reader, &list, true);
     for (name, bytes) in &recipe.options.meta_blocks {
         assert_eq!(reader.meta_block(name).ok().flatten().as_ref(), Some(bytes));
@@ -95,7 +101,10 @@ pub fn bloom(input: &[u8]) {
     memory::within(memory::plain(input.len()), || {
         if let Ok(metadata) = BloomMetadata::decode(input, &mut ()) {
             let encoded = metadata.encode();
-            assert_eq!(BloomMetadata::decode(&encoded, &mut ()).map(|again| again.encode()).ok(), Some(encoded));
+            assert_eq!(
+                BloomMetadata::decode(&encoded, &mut ()).map(|again| again.encode()).ok(),
+                Some(encoded)
+            );
         }
     });
     let Ok(filter) = Filter::arbitrary_take_rest(Unstructured::new(input)) else { return };
@@ -120,6 +129,8 @@ pub fn bloom(input: &[u8]) {
     let recipe = Recipe::new(cells, options);
     // Some rates give no filter, and the writer says so before it takes a cell.
     if Recipe::new(Vec::new(), recipe.options.clone()).build().is_ok() {
-        memory::within(memory::cells(input.len()), || write_and_read(&mut Dice::from_bytes(Vec::new()), &recipe));
+        memory::within(memory::cells(input.len()), || {
+            write_and_read(&mut Dice::from_bytes(Vec::new()), &recipe)
+        });
     }
 }

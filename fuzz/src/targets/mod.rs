@@ -10,8 +10,8 @@ pub use family::family;
 pub use files::{bloom, file, round_trip};
 use hfile_conformance::generate::MASTER_KEY;
 use hfile_format::{AesKey, ReadOptions};
-pub use structures::{block_header, codec, encoded_block, file_info, index, trailer};
 pub(crate) use structures::shape_code;
+pub use structures::{block_header, codec, encoded_block, file_info, index, trailer};
 
 /// A body, which takes any bytes.
 pub type Body = fn(&[u8]);

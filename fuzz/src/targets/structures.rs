@@ -36,9 +36,11 @@ pub fn trailer(input: &[u8]) {
         assert_within(&fields, bytes.len());
         let Ok(trailer) = decoded else { return };
         let _ = trailer.comparator();
-        let _ = trailer.wrapped_key.as_ref().map(|key| FileKey::unwrap(key, read_options().master_key.as_ref()));
+        let _ =
+            trailer.wrapped_key.as_ref().map(|key| FileKey::unwrap(key, read_options().master_key.as_ref()));
         // A fixed trailer's name is read lossily, and may then not fit.
-        let fits = version.has_protobuf() || trailer.comparator_class.as_ref().is_some_and(|name| name.is_ascii());
+        let fits =
+            version.has_protobuf() || trailer.comparator_class.as_ref().is_some_and(|name| name.is_ascii());
         if let (Ok(again), true) = (trailer.to_message().to_trailer_bytes(version, &[]), fits) {
             assert_eq!(Trailer::read(&again).expect("an encoded trailer is read").0, trailer);
         }
@@ -66,7 +68,10 @@ pub fn block_header(input: &[u8]) {
         let Some(mut block) = bytes.get(..header.block_size()).map(<[u8]>::to_vec) else { return };
         header.fill_checksums(&mut block);
         let payload = &bytes[version.header_size()..header.data_size()];
-        assert_eq!(read(&block).ok().as_deref(), (header.uncompressed_size == payload.len()).then_some(payload));
+        assert_eq!(
+            read(&block).ok().as_deref(),
+            (header.uncompressed_size == payload.len()).then_some(payload)
+        );
         if header.checksum_type != ChecksumType::Null {
             let at = usize::from(selector) * block.len() / 256;
             block[at] ^= 1 << (selector % 8);
@@ -121,7 +126,8 @@ pub fn encoded_block(input: &[u8]) {
     let Some(block) = decoded else { return };
     let _ = block.check_redundancy(shape);
     let cells: Vec<_> = block.cells().take(300).collect();
-    let in_order = |left: usize, right: usize| Comparator::Cell.compare(block.cell(left).key, block.cell(right).key);
+    let in_order =
+        |left: usize, right: usize| Comparator::Cell.compare(block.cell(left).key, block.cell(right).key);
     let middle = block.len() / 2;
     let before = block.count_before(block.cell(middle).key, Comparator::Cell);
     if (1..block.len()).all(|index| in_order(index - 1, index).is_le()) {
