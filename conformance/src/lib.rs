@@ -11,6 +11,7 @@ mod judge;
 mod model;
 pub mod mutate;
 pub mod protocol;
+mod queries;
 pub mod recipe;
 mod reference;
 mod session;

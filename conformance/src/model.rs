@@ -10,10 +10,7 @@ use hfile_format::{
 };
 use hfile_golden::GoldenFile;
 
-use crate::protocol::{Line, Query, Verb};
-
-/// The most cells around which [`Model::thorough`] asks.
-const MAX_VISITED_CELLS: usize = 200;
+use crate::protocol::{Line, Query};
 
 /// A file's contents.
 #[derive(Clone, Debug, Default)]
@@ -74,44 +71,6 @@ impl Model {
         self.cells.partition_point(|cell| order(cell).is_lt())
             ..self.cells.partition_point(|cell| order(cell).is_le())
     }
-
-    /// A query that asks on, just before and just after cells all over the file, and beyond both its ends,
-    /// in ascending order. For `meta` it asks for the first block. A verb that is no query gives a scan.
-    pub fn thorough(&self, verb: Verb) -> Query {
-        let visited = self.cells.iter().step_by(self.cells.len().div_ceil(MAX_VISITED_CELLS).max(1));
-        let ends = [OwnedKey::first_on_row(b"\0"), OwnedKey::first_on_row(&[0xff; 4])];
-        let around = visited.chain(self.cells.last()).flat_map(|cell| keys_around(cell.key.as_key()));
-        let mut keys: Vec<_> = around.chain(ends).flatten().collect();
-        keys.sort_by(|left, right| self.comparator.compare(left.as_key(), right.as_key()));
-        keys.dedup();
-        match verb {
-            Verb::ReverseScan => Query::ReverseScan,
-            Verb::Seek => Query::Seek(keys),
-            Verb::Before => Query::Before(keys),
-            Verb::Get => {
-                keys.dedup_by(|left, right| left.as_key().row() == right.as_key().row());
-                Query::Get(keys.iter().map(|key| key.as_key().row().to_vec()).collect())
-            }
-            Verb::Info => Query::Info,
-            Verb::Meta => Query::Meta(self.meta_blocks.keys().next().cloned().unwrap_or(b"absent".to_vec())),
-            _ => Query::Scan,
-        }
-    }
-}
-
-/// A key that would be too long is an error.
-fn keys_around(key: Key<'_>) -> [Result<OwnedKey>; 6] {
-    let (row, family, qualifier) = (key.row(), key.family(), key.qualifier());
-    // HBase builds no key with a negative timestamp.
-    let older = key.timestamp().max(1) - 1;
-    [
-        OwnedKey::first_on_row(row),
-        OwnedKey::first_on_column(row, family, qualifier),
-        Ok(key.to_owned()),
-        OwnedKey::new(row, family, qualifier, older, CellType::MAXIMUM),
-        OwnedKey::first_on_column(row, family, &[qualifier, b"\0"].concat()),
-        OwnedKey::first_on_row(&[row, b"\0"].concat()),
-    ]
 }
 
 /// What a file needs from outside itself.

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use hfile_format::Rule;
 use hfile_golden::GoldenFile;
 
-use crate::{Case, Query, Specimen, Trial, Verb};
+use crate::{Case, DamageTrial, Query, ReadTrial, Secrets, Specimen, Trial, Verb};
 
 const TRUNCATED: [&str; 5] =
     ["2.6.4/plain", "2.6.4/empty", "1.7.2/v3.0-plain", "0.98.24/v2.3-plain", "0.94.27/v2.0-plain"];
@@ -32,14 +32,12 @@ pub(super) fn cases() -> Vec<Case> {
             let specimen = specimen.clone();
             let build = move || {
                 let file = specimen()?;
-                let queries = match verb {
-                    Verb::Meta => file.model.meta_blocks.keys().cloned().map(Query::Meta).collect(),
-                    _ => vec![file.model.thorough(verb)],
-                };
+                let queries = file.model.queries(verb);
                 Ok(Trial::read(file, queries))
             };
             cases.push(
-                Case::new(format!("read/golden/{}/{verb}", file.name), verb.rule(), build).origin(&origin),
+                Case::new(format!("read/golden/{}/{verb}", file.name), rule_of(file, verb), build)
+                    .origin(&origin),
             );
         }
         for (name, cut) in CUTS.into_iter().filter(|_| TRUNCATED.contains(&&*file.name)) {
@@ -56,7 +54,40 @@ pub(super) fn cases() -> Vec<Case> {
             ));
         }
     }
+    cases.extend(dictionary_cases());
     cases
+}
+
+/// Only golden files have PREFIX_TREE or a dictionary, so they answer for those rules.
+fn rule_of(file: &GoldenFile, verb: Verb) -> Rule {
+    match (file.option("encoding"), file.dictionary()) {
+        (Some("PREFIX_TREE"), _) => Rule::EncodingPrefixTree,
+        (_, Some(_)) => Rule::CodecZstdDictionary,
+        _ => verb.rule(),
+    }
+}
+
+/// A file that needs a dictionary, read with none and with one of another id.
+fn dictionary_cases() -> Vec<Case> {
+    let Some(file) = hfile_golden::files().iter().find(|file| file.dictionary().is_some()) else {
+        return Vec::new();
+    };
+    let mut other = file.dictionary().unwrap_or_default().to_vec();
+    other[4] ^= 1;
+    let case = |(name, dictionary): (&str, Option<Arc<[u8]>>)| {
+        Case::new(format!("damage/codec/zstd/{name}-dictionary/scan"), Rule::CodecZstdDictionary, move || {
+            let intact = ReadTrial { file: Specimen::golden(file)?.into(), queries: vec![Query::Scan] };
+            let secrets = Some(Secrets { master_key: None, dictionary: dictionary.clone() });
+            Ok(Trial::Damage(DamageTrial {
+                intact,
+                damaged: file.bytes().to_vec(),
+                must_reject: false,
+                may_differ: false,
+                secrets,
+            }))
+        })
+    };
+    [("no", None), ("wrong", Some(other.into()))].map(case).into()
 }
 
 /// The cases of one file share its specimen.

@@ -1,10 +1,66 @@
 //! The cases of the suite.
 
+mod catalog;
+mod cell_lists;
+mod damage;
+mod field_reports;
 mod golden;
+mod refusals;
+mod valid;
+
+use catalog::Catalog;
 
 use crate::Case;
 
 /// Every case, in the order in which they run.
 pub fn all() -> Vec<Case> {
-    golden::cases()
+    let mut catalog = Catalog::default();
+    valid::declare(&mut catalog);
+    refusals::declare(&mut catalog);
+    damage::declare(&mut catalog);
+    let mut cases = catalog.cases;
+    cases.extend(golden::cases());
+    for case in &mut cases {
+        let is_of_case =
+            |(_, starts): &&(&str, &[&str])| starts.iter().any(|start| case.id.starts_with(start));
+        if let Some((report, _)) = field_reports::REPORTS.iter().find(is_of_case) {
+            case.origin = Some((*report).to_owned());
+        }
+    }
+    cases
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use hfile_format::Rule;
+    use strum::IntoEnumIterator;
+
+    use super::*;
+
+    #[test]
+    fn ids_are_distinct_paths() {
+        let mut seen = HashSet::new();
+        for Case { id, .. } in all() {
+            assert!(["read/", "damage/", "write/", "store/"].iter().any(|kind| id.starts_with(kind)), "{id}");
+            assert!(id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/-._".contains(&byte)), "{id}");
+            assert!(seen.insert(id.clone()), "{id} stands twice");
+        }
+    }
+
+    #[test]
+    fn every_rule_has_a_case() {
+        let tested: HashSet<_> = all().iter().map(|case| case.rule).collect();
+        assert_eq!(Rule::iter().filter(|rule| !tested.contains(rule)).collect::<Vec<_>>(), []);
+    }
+
+    #[test]
+    fn every_report_has_its_cases() {
+        let cases = all();
+        let starts = field_reports::REPORTS.iter().flat_map(|(_, starts)| *starts);
+        let missing: Vec<_> =
+            starts.filter(|start| !cases.iter().any(|case| case.id.starts_with(*start))).collect();
+        assert!(missing.is_empty(), "{missing:?}");
+    }
 }

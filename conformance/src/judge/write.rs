@@ -49,7 +49,8 @@ pub(super) fn judge(session: &mut Session, trial: &WriteTrial) -> Result<Verdict
     text.extend(trial.raw_lines.iter().flat_map(|line| [line.trim_end_matches('\n'), "\n"]));
     let (list, output) = (session.fresh_file("cells", text.as_bytes())?, session.fresh_path("hfile"));
     let changed = options.changed();
-    let pairs: Vec<_> = changed.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    // Backwards, so that the writer has to sort the names of meta blocks itself.
+    let pairs: Vec<_> = changed.iter().rev().map(|(name, value)| format!("{name}={value}")).collect();
     let request = Request::Write { path: output.0.clone(), cells: list.0.clone(), options: pairs.clone() };
 
     let is_extended = changed.iter().any(|(name, _)| !FIXED_OPTIONS.contains(name));

@@ -1,0 +1,178 @@
+//! The ways to declare a case, which keep the lists of cases down to what differs between them.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use anyhow::Result;
+use hfile_format::unpacked::Unpacked;
+use hfile_format::{AesKey, Encryption, OwnedCell, Rule, WriteOptions};
+
+use crate::dialect::Dialect;
+use crate::generate::MASTER_KEY;
+use crate::protocol::Verb;
+use crate::recipe::Recipe;
+use crate::{Case, Secrets, Specimen, Trial};
+
+/// The verbs that give cells.
+pub(super) const CURSOR_VERBS: &[Verb] =
+    &[Verb::Scan, Verb::ReverseScan, Verb::Seek, Verb::Before, Verb::Get];
+/// Those, and the one that describes the file.
+pub(super) const FILE_VERBS: &[Verb] =
+    &[Verb::Scan, Verb::ReverseScan, Verb::Seek, Verb::Before, Verb::Get, Verb::Info];
+
+/// A valid file that is made only when a case runs.
+#[derive(Clone)]
+pub(super) struct Plan(Arc<dyn Fn() -> Result<Recipe> + Send + Sync>);
+
+impl Plan {
+    /// `settings` are the protocol's `name=value` options, with spaces between them.
+    pub fn new(settings: impl Display, cells: impl Fn() -> Vec<OwnedCell> + Send + Sync + 'static) -> Self {
+        let settings = settings.to_string();
+        Self::of(move || Ok(Recipe::new(cells(), options(&settings)?)))
+    }
+
+    pub fn of(recipe: impl Fn() -> Result<Recipe> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(recipe))
+    }
+
+    pub fn edited(&self, edit: impl Fn(&mut Recipe) + Send + Sync + 'static) -> Self {
+        let plan = self.clone();
+        Self::of(move || {
+            let mut recipe = plan.recipe()?;
+            edit(&mut recipe);
+            Ok(recipe)
+        })
+    }
+
+    pub fn in_dialect(&self, dialect: Dialect) -> Self {
+        self.edited(move |recipe| recipe.dialects.push(dialect))
+    }
+
+    pub fn recipe(&self) -> Result<Recipe> {
+        self.0()
+    }
+
+    pub fn specimen(&self) -> Result<Specimen> {
+        let recipe = self.recipe()?;
+        Ok(Specimen::new(recipe.build()?, recipe.stored_cells(), Secrets::of(&recipe.options))?)
+    }
+}
+
+pub(super) fn options(settings: &str) -> Result<WriteOptions> {
+    let mut options = WriteOptions::default();
+    settings.split_whitespace().try_for_each(|pair| options.set_pair(pair))?;
+    if options.encryption == Encryption::Aes {
+        options.master_key = Some(AesKey::new(&MASTER_KEY)?);
+    }
+    Ok(options)
+}
+
+/// A name as it stands in an id.
+pub(super) fn slug(name: impl Display) -> String {
+    name.to_string().to_lowercase().replace(['_', ' ', '=', '$'], "-")
+}
+
+#[derive(Default)]
+pub(super) struct Catalog {
+    pub cases: Vec<Case>,
+}
+
+impl Catalog {
+    /// A case per verb: `read/NAME/VERB`.
+    pub fn read(&mut self, name: impl Display, rule: Rule, verbs: &[Verb], plan: &Plan) {
+        let plan = plan.clone();
+        self.read_specimen(name, rule, verbs, move || plan.specimen());
+    }
+
+    /// As [`Self::read`], on a file that `edit` changes without changing its cells.
+    pub fn read_edited(
+        &mut self,
+        name: impl Display,
+        rule: Rule,
+        verbs: &[Verb],
+        plan: &Plan,
+        edit: impl Edit,
+    ) {
+        let plan = plan.clone();
+        self.read_specimen(name, rule, verbs, move || {
+            let file = plan.specimen()?;
+            Ok(file.with_bytes(edit(Unpacked::new(&file.bytes, &file.read_options())?)?)?)
+        });
+    }
+
+    fn read_specimen(
+        &mut self,
+        name: impl Display,
+        rule: Rule,
+        verbs: &[Verb],
+        file: impl Fn() -> Result<Specimen> + Clone + Send + Sync + 'static,
+    ) {
+        for &verb in verbs {
+            let file = file.clone();
+            self.cases.push(Case::new(format!("read/{}/{verb}", slug(&name)), rule, move || {
+                let file = file()?;
+                let queries = file.model.queries(verb);
+                Ok(Trial::read(file, queries))
+            }));
+        }
+    }
+
+    /// A case per verb, `damage/NAME/VERB`, on the bytes that `edit` makes of the intact file.
+    pub fn damage(&mut self, name: impl Display, rule: Rule, verbs: &[Verb], plan: &Plan, edit: impl Edit) {
+        self.damage_case(name, rule, verbs, plan, false, edit);
+    }
+
+    /// As [`Self::damage`], for a file that must be refused before any cell.
+    pub fn refuse(&mut self, name: impl Display, rule: Rule, verbs: &[Verb], plan: &Plan, edit: impl Edit) {
+        self.damage_case(name, rule, verbs, plan, true, edit);
+    }
+
+    fn damage_case(
+        &mut self,
+        name: impl Display,
+        rule: Rule,
+        verbs: &[Verb],
+        plan: &Plan,
+        must_reject: bool,
+        edit: impl Edit,
+    ) {
+        for &verb in verbs {
+            let (plan, edit) = (plan.clone(), edit.clone());
+            self.cases.push(Case::new(format!("damage/{}/{verb}", slug(&name)), rule, move || {
+                let file = plan.specimen()?;
+                let damaged = edit(Unpacked::new(&file.bytes, &file.read_options())?)?;
+                anyhow::ensure!(damaged != file.bytes, "the edit changed nothing");
+                let mut queries = file.model.queries(verb);
+                // Forward and backward, or all rows and the present ones: each can meet the damage first.
+                queries.truncate(2);
+                Ok(Trial::damage(file, queries, damaged, must_reject))
+            }));
+        }
+    }
+
+    /// `write/NAME`.
+    pub fn write(&mut self, name: impl Display, rule: Rule, plan: &Plan) {
+        let plan = plan.clone();
+        self.cases.push(Case::new(format!("write/{}", slug(name)), rule, move || {
+            let Recipe { cells, options, .. } = plan.recipe()?;
+            Ok(Trial::write(cells, options))
+        }));
+    }
+
+    /// Both [`Self::read`] and [`Self::write`].
+    pub fn read_and_write(&mut self, name: impl Display, rule: Rule, verbs: &[Verb], plan: &Plan) {
+        self.read(&name, rule, verbs, plan);
+        self.write(name, rule, plan);
+    }
+
+    /// Makes the cases that `declare` adds ones that fail no run by default.
+    pub fn should(&mut self, declare: impl FnOnce(&mut Self)) {
+        let mut added = Self::default();
+        declare(&mut added);
+        self.cases.extend(added.cases.into_iter().map(Case::should));
+    }
+}
+
+/// Makes a file's bytes from another file that has been taken apart.
+pub(super) trait Edit: Fn(Unpacked) -> Result<Vec<u8>> + Clone + Send + Sync + 'static {}
+impl<F: Fn(Unpacked) -> Result<Vec<u8>> + Clone + Send + Sync + 'static> Edit for F {}

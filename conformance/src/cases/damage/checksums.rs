@@ -1,0 +1,291 @@
+//! Damage that a checksum reveals: in every kind of block, on every path to it, and in every chunk.
+
+use anyhow::{Context, Result};
+use hfile_format::block::BlockHeader;
+use hfile_format::fields::Field;
+use hfile_format::unpacked::{Packed, Unpacked};
+use hfile_format::{Rule, Structure, Version};
+
+use super::Which;
+use crate::cases::catalog::{CURSOR_VERBS, Catalog, Plan};
+use crate::cases::cell_lists::{letters, put, rows};
+use crate::protocol::Verb;
+
+pub(super) fn declare(catalog: &mut Catalog) {
+    data_blocks(catalog);
+    chunks(catalog);
+    other_blocks(catalog);
+    headers(catalog);
+}
+
+/// Alters a field so that the block still decodes, and gives the packed file with that block's index.
+fn altered(mut file: Unpacked, structure: Structure, block: Which, name: &str) -> Result<(Packed, usize)> {
+    let index = block.block(&file, structure)?;
+    let field = Which::Middle.field(file.fields(&file.blocks[index]), name)?;
+    let bytes = &mut file.blocks[index].payload[field.range];
+    match name {
+        "bits" => bytes.fill(0),
+        // The first byte of an index key's row.
+        "key" if structure != Structure::MetaIndex => bytes[2] ^= 0x40,
+        _ => *bytes.last_mut().context("the field is empty")? ^= 1,
+    }
+    Ok((file.pack()?, index))
+}
+
+/// The last checksum of the block at `index`.
+fn checksum(packed: &mut Packed, index: usize) -> &mut [u8] {
+    let end = packed.blocks[index].1.end() as usize;
+    &mut packed.bytes[end - 4..end]
+}
+
+/// Only the checksum tells such a block from a valid one, whatever the codec, and only by one bit.
+fn mismatched((mut packed, index): (Packed, usize), byte: usize) -> Vec<u8> {
+    checksum(&mut packed, index)[byte] ^= 0x10;
+    packed.bytes
+}
+
+fn data_blocks(catalog: &mut Catalog) {
+    let value = |file, block| altered(file, Structure::DataBlock, block, "value");
+    for checksum_type in ["CRC32C", "CRC32"] {
+        let plan = Plan::new(format!("checksum={checksum_type} block_size=130"), || rows(15));
+        let name = |name: &str| format!("checksum/{checksum_type}/{name}");
+        for block in Which::ALL {
+            let edit = move |file| Ok(mismatched(value(file, block)?, 3));
+            catalog.damage(
+                name(&format!("{block}-data-block")),
+                Rule::BlockChecksum,
+                CURSOR_VERBS,
+                &plan,
+                edit,
+            );
+        }
+        for byte in 0..3 {
+            let edit = move |file| Ok(mismatched(value(file, Which::Middle)?, byte));
+            catalog.damage(
+                name(&format!("differs-only-in-byte-{byte}")),
+                Rule::BlockChecksum,
+                &[Verb::Scan],
+                &plan,
+                edit,
+            );
+        }
+        for (filler, byte) in [("zeros", 0x00), ("ones", 0xff)] {
+            catalog.damage(
+                name(&format!("stored-as-{filler}")),
+                Rule::BlockChecksum,
+                &[Verb::Scan],
+                &plan,
+                move |file| {
+                    let (mut packed, index) = value(file, Which::Middle)?;
+                    checksum(&mut packed, index).fill(byte);
+                    Ok(packed.bytes)
+                },
+            );
+        }
+        // The sums are those of the type that the header had.
+        let with_header = move |field: &'static str, number| {
+            move |file| {
+                let (mut packed, index) = value(file, Which::Middle)?;
+                edit_header(&mut packed, index, field, |_| number)?;
+                Ok(packed.bytes)
+            }
+        };
+        let other_type = if checksum_type == "CRC32" { 2 } else { 1 };
+        for code in [other_type, 3, 0x82, 0xff] {
+            catalog.damage(
+                name(&format!("type-turned-into-{code}")),
+                Rule::BlockChecksum,
+                &[Verb::Scan],
+                &plan,
+                with_header("checksum type", code),
+            );
+        }
+        catalog.should(|catalog| {
+            catalog.damage(
+                name("type-turned-into-null"),
+                Rule::BlockChecksumNull,
+                &[Verb::Scan],
+                &plan,
+                with_header("checksum type", 0),
+            );
+            catalog.damage(
+                name("chunk-size-turned-into-0"),
+                Rule::BlockSizes,
+                &[Verb::Scan],
+                &plan,
+                with_header("bytes per checksum", 0),
+            );
+        });
+    }
+    let encodings =
+        ["PREFIX", "DIFF", "FAST_DIFF", "ROW_INDEX_V1"].map(|encoding| format!("encoding={encoding}"));
+    let codecs = ["GZ", "SNAPPY", "LZ4", "ZSTD", "LZO", "BZIP2", "LZMA", "BROTLI"]
+        .map(|codec| format!("compression={codec}"));
+    let versions = ["2.1", "2.2", "2.3", "3.0"].map(|version| format!("version={version}"));
+    let others = ["encryption=AES", "tags=true", "seqids=false", "index_chunk_size=60", "bloom=ROW"]
+        .map(str::to_owned);
+    for setting in [&encodings[..], &codecs, &versions, &others].concat() {
+        let plan = Plan::new(format!("{setting} block_size=130"), || rows(15));
+        let edit = move |file| Ok(mismatched(value(file, Which::Middle)?, 0));
+        catalog.damage(
+            format!("checksum/with-{setting}"),
+            Rule::BlockChecksum,
+            &[Verb::Scan, Verb::Seek],
+            &plan,
+            edit,
+        );
+    }
+    // Some readers stop verifying after a few blocks, or verify a sample.
+    for index in [1, 2, 3, 4, 5, 8, 15, 16, 63, 256, 299] {
+        let plan = Plan::new("block_size=1", || rows(300));
+        catalog.damage(
+            format!("checksum/block-{index}-of-300"),
+            Rule::BlockChecksum,
+            &[Verb::Scan],
+            &plan,
+            move |file| {
+                let value = Which::First.field(file.fields(&file.blocks[index]), "value")?;
+                flipped(&file, index, Version::V3_3.header_size() + value.range.start)
+            },
+        );
+    }
+}
+
+fn flipped(file: &Unpacked, index: usize, position: usize) -> Result<Vec<u8>> {
+    let mut packed = file.pack()?;
+    packed.bytes[packed.blocks[index].1.offset as usize + position] ^= 1;
+    Ok(packed.bytes)
+}
+
+fn chunks(catalog: &mut Catalog) {
+    for checksum_type in ["CRC32C", "CRC32"] {
+        for (chunk, sizes) in [(64, [128, 129, 191, 330]), (16_384, [16_384, 16_385, 32_768, 150_000])] {
+            for size in sizes {
+                // A header, and one cell whose value runs from byte 57 to the byte before the last.
+                let plan =
+                    Plan::new(format!("checksum={checksum_type} bytes_per_checksum={chunk}"), move || {
+                        vec![put("a", letters(size - 58, 0))]
+                    });
+                let mut positions: Vec<_> =
+                    (1..=size / chunk).flat_map(|chunks| [chunks * chunk - 1, chunks * chunk]).collect();
+                positions.extend([57, size - 2, size - 1]);
+                positions.retain(|&position| position < size);
+                positions.sort_unstable();
+                positions.dedup();
+                for position in positions {
+                    let name =
+                        format!("checksum/{checksum_type}/byte-{position}-of-{size}-in-chunks-of-{chunk}");
+                    catalog.damage(name, Rule::BlockChecksum, &[Verb::Scan], &plan, move |file| {
+                        flipped(&file, 0, position)
+                    });
+                }
+            }
+        }
+    }
+}
+
+fn other_blocks(catalog: &mut Catalog) {
+    let searches = &CURSOR_VERBS[2..];
+    let blocks: [(Structure, &str, &str, &[Verb]); 8] = [
+        (Structure::RootIndex, "block_size=1", "key", searches),
+        (Structure::LeafIndex, "block_size=1 index_chunk_size=150", "key", searches),
+        (Structure::IntermediateIndex, "block_size=1 index_chunk_size=1", "key", searches),
+        (Structure::BloomChunk, "bloom=ROW", "bits", &[Verb::Get]),
+        (Structure::BloomMetadata, "bloom=ROW", "hash type", &[Verb::Get]),
+        (Structure::MetaBlock, "meta_block=61:0102 meta_block=6d:0304", "bytes", &[Verb::Meta]),
+        (Structure::MetaIndex, "meta_block=61:0102 meta_block=6d:0304", "key", &[Verb::Meta]),
+        (Structure::FileInfo, "", "value", &[Verb::Info]),
+    ];
+    for (structure, settings, field, verbs) in blocks {
+        for (variant, more) in [("crc32c", ""), ("crc32", "checksum=CRC32"), ("gz", "compression=GZ")] {
+            let plan = Plan::new(format!("{settings} {more}"), || rows(24));
+            let edit = move |file| Ok(mismatched(altered(file, structure, Which::First, field)?, 2));
+            catalog.damage(
+                format!("checksum/{structure}/{variant}"),
+                Rule::BlockChecksum,
+                verbs,
+                &plan,
+                edit,
+            );
+        }
+    }
+    let plan = Plan::new("", || rows(3));
+    catalog.damage("checksum/file-info/cell-shape", Rule::BlockChecksum, &[Verb::Scan], &plan, |mut file| {
+        file.edit_file_info(|info| info.set(hfile_format::info_keys::KEY_VALUE_VERSION, 0))?;
+        let index = Which::First.block(&file, Structure::FileInfo)?;
+        Ok(mismatched((file.pack()?, index), 1))
+    });
+}
+
+/// Changes a number in a block's stored header, and nothing else.
+pub(super) fn edit_header(
+    packed: &mut Packed,
+    index: usize,
+    name: &str,
+    change: impl Fn(i64) -> i64,
+) -> Result<()> {
+    let (header, handle) = packed.blocks[index];
+    let start = handle.offset as usize;
+    let mut fields = Vec::new();
+    BlockHeader::decode(header.version, &packed.bytes[start..], &mut fields)?;
+    let field = Which::First.field(fields, name)?;
+    let number = change(field.number().unwrap_or(0));
+    Field { range: start + field.range.start..start + field.range.end, ..field }
+        .overwrite(&mut packed.bytes, number);
+    Ok(())
+}
+
+fn headers(catalog: &mut Catalog) {
+    let plan = Plan::new("block_size=130", || rows(9));
+    let names = [
+        "magic",
+        "on-disk size",
+        "uncompressed size",
+        "previous offset",
+        "checksum type",
+        "bytes per checksum",
+        "data size",
+    ];
+    for (name, block) in names.into_iter().flat_map(|name| Which::ALL.map(|block| (name, block))) {
+        for bit in [0, 5, 20, 31].into_iter().filter(|&bit| bit < 8 || name != "checksum type") {
+            let verbs: &[Verb] =
+                if name == "previous offset" { &[Verb::ReverseScan, Verb::Before] } else { &[Verb::Scan] };
+            catalog.damage(
+                format!("header/{name}/bit-{bit}-in-{block}-block"),
+                Rule::BlockHeader,
+                verbs,
+                &plan,
+                move |file| {
+                    let (index, mut packed) = (block.block(&file, Structure::DataBlock)?, file.pack()?);
+                    edit_header(&mut packed, index, name, |number| number ^ (1 << bit))?;
+                    Ok(packed.bytes)
+                },
+            );
+        }
+    }
+    // A scan skips the blocks that hold no cells, but must not take the header's word for it.
+    for magic in [b"IDXLEAF2", b"BLMFBLK2", b"METABLKc"] {
+        let name = format!("header/magic/data-block-as-{}", String::from_utf8_lossy(magic));
+        catalog.should(|catalog| {
+            catalog.damage(name, Rule::BlockHeader, &[Verb::Scan], &plan, move |file| {
+                let mut packed = file.pack()?;
+                packed.bytes[packed.blocks[1].1.offset as usize..][..8].copy_from_slice(magic);
+                Ok(packed.bytes)
+            });
+        });
+    }
+    for block in Which::ALL {
+        catalog.damage(
+            format!("header/{block}-block-zeroed"),
+            Rule::BlockHeader,
+            &CURSOR_VERBS[..3],
+            &plan,
+            move |file| {
+                let (index, mut packed) = (block.block(&file, Structure::DataBlock)?, file.pack()?);
+                let handle = packed.blocks[index].1;
+                packed.bytes[handle.offset as usize..handle.end() as usize].fill(0);
+                Ok(packed.bytes)
+            },
+        );
+    }
+}

@@ -1,0 +1,104 @@
+//! Cells that a writer must refuse.
+
+use hfile_format::{CellType, Encoding, OwnedCell, Rule};
+
+use super::catalog::{Catalog, options, slug};
+use super::cell_lists::{NOW, cell, put, rows};
+use crate::{Case, Trial, WriteTrial};
+
+pub(super) fn declare(catalog: &mut Catalog) {
+    let row = |row: &[u8]| put(row, "v");
+    let column = |qualifier: &[u8], timestamp| cell("m", qualifier, timestamp, CellType::PUT, "v");
+    let of_type = |cell_type| cell("m", "", NOW, cell_type, "");
+    // In each pair, the second sorts first.
+    let pairs = [
+        ("rows", row(b"n"), row(b"m")),
+        ("rows-as-numbers", row(b"r9"), row(b"r10")),
+        ("rows-as-signed-bytes", row(b"m\x80"), row(b"m\x7f")),
+        ("rows-as-utf-16", row("m\u{20000}".as_bytes()), row("m\u{e000}".as_bytes())),
+        ("row-after-its-extension", row(b"m\0"), row(b"m")),
+        ("rows-by-length", row(b"n"), row(b"mm")),
+        (
+            "rows-that-differ-late",
+            row(&[&[b'm'; 300][..], b"b"].concat()),
+            row(&[&[b'm'; 300][..], b"a"].concat()),
+        ),
+        ("qualifiers", column(b"b", NOW), column(b"a", NOW)),
+        ("qualifiers-as-signed-bytes", column(b"\x80", NOW), column(b"\x7f", NOW)),
+        ("qualifier-after-its-extension", column(b"a\0", NOW), column(b"a", NOW - 1)),
+        ("empty-qualifier-last", column(b"a", NOW), column(b"", NOW - 1)),
+        ("rising-timestamps", column(b"q", NOW), column(b"q", NOW + 1)),
+        ("timestamps-in-their-high-half", column(b"q", 5), column(b"q", 1 << 40)),
+        ("put-before-delete", of_type(CellType::PUT), of_type(CellType::DELETE)),
+        (
+            "column-marker-before-family-marker",
+            of_type(CellType::DELETE_COLUMN),
+            of_type(CellType::DELETE_FAMILY),
+        ),
+    ];
+    for (name, first, second) in pairs {
+        let (before, after) = (row(b"a"), row(b"z"));
+        refuse(catalog, format!("{name}/alone"), "", vec![first.clone(), second.clone()]);
+        refuse(
+            catalog,
+            format!("{name}/in-a-block"),
+            "",
+            vec![before.clone(), first.clone(), second.clone(), after],
+        );
+        refuse(catalog, format!("{name}/between-blocks"), "block_size=1", vec![before, first, second]);
+    }
+    for encoding in Encoding::WRITABLE {
+        for place in [1, 2, 3, 4, 199] {
+            let mut cells = rows(200);
+            cells.swap(place - 1, place);
+            refuse(
+                catalog,
+                format!("{encoding}/cell-{place}"),
+                &format!("encoding={encoding} block_size=130 bloom=ROW"),
+                cells,
+            );
+        }
+    }
+    // Each of these is in order under the other comparator.
+    refuse(
+        catalog,
+        "catalog-rows-as-bytes".to_owned(),
+        "comparator=meta",
+        vec![row(b"t,a!,1"), row(b"t,a,1")],
+    );
+    refuse(catalog, "rows-in-catalog-order".to_owned(), "", vec![row(b"t,a,1"), row(b"t,a!,1")]);
+
+    // No length field holds these. A writer that cuts them short makes a file that nothing reads.
+    for (name, row_length, family_length) in [
+        ("row-of-32768", 32_768, 2),
+        ("row-of-65537", 65_537, 2),
+        ("family-of-128", 1, 128),
+        ("family-of-256", 1, 256),
+    ] {
+        catalog.cases.push(
+            Case::new(format!("write/refuse/{name}"), Rule::CellKey, move || {
+                let line =
+                    format!("{}\t{}\t71\t1\t4\t76\t\t0", "72".repeat(row_length), "66".repeat(family_length));
+                Ok(Trial::Write(WriteTrial {
+                    cells: Vec::new(),
+                    options: options("")?,
+                    must_refuse: true,
+                    raw_lines: vec![line],
+                }))
+            })
+            .should(),
+        );
+    }
+}
+
+fn refuse(catalog: &mut Catalog, name: String, settings: &str, cells: Vec<OwnedCell>) {
+    let settings = settings.to_owned();
+    catalog.cases.push(Case::new(format!("write/refuse/{}", slug(name)), Rule::WriteOrder, move || {
+        Ok(Trial::Write(WriteTrial {
+            cells: cells.clone(),
+            options: options(&settings)?,
+            must_refuse: true,
+            raw_lines: Vec::new(),
+        }))
+    }));
+}

@@ -1,0 +1,21 @@
+//! Valid files, each read with several verbs and, where the protocol can ask for it, written too.
+
+mod blocks;
+mod bloom;
+mod cells;
+mod codecs;
+mod combinations;
+mod index;
+mod metadata;
+
+use super::catalog::Catalog;
+
+pub(super) fn declare(catalog: &mut Catalog) {
+    cells::declare(catalog);
+    blocks::declare(catalog);
+    index::declare(catalog);
+    metadata::declare(catalog);
+    bloom::declare(catalog);
+    codecs::declare(catalog);
+    combinations::declare(catalog);
+}
