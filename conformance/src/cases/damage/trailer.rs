@@ -218,7 +218,7 @@ fn numbers(catalog: &mut Catalog, version: Version) {
         &[0, 30_000, i64::MAX, -1],
     );
     add(catalog, "first-data-block-offset", Rule::TrailerOffsets, Verb::Scan, &flat, first, &[1]);
-    add(catalog, "root-entry-count", Rule::TrailerCounts, Verb::Seek, &flat, roots, &[5, 30_000, largest]);
+    add(catalog, "root-entry-count", Rule::TrailerCounts, Verb::Seek, &flat, roots, &[4, 30_000, largest]);
     add(catalog, "meta-block-count", Rule::TrailerCounts, Verb::Meta, &flat, metas, &[3, largest]);
     add(catalog, "levels-of-a-flat-index", Rule::IndexLevels, Verb::Seek, &flat, levels, &[2, largest]);
     add(catalog, "levels-of-a-deep-index", Rule::IndexLevels, Verb::Seek, &deep, levels, &[1, 3]);
@@ -244,7 +244,7 @@ fn numbers(catalog: &mut Catalog, version: Version) {
             &[0, 30_000, -1],
         );
         add(catalog, "last-data-block-offset", Rule::TrailerOffsets, Verb::ReverseScan, &flat, last, &[0]);
-        add(catalog, "root-entry-count", Rule::TrailerCounts, Verb::Seek, &flat, roots, &[0, 3, -1]);
+        add(catalog, "root-entry-count", Rule::TrailerCounts, Verb::Seek, &flat, roots, &[0, 2, -1]);
         add(catalog, "meta-block-count", Rule::TrailerCounts, Verb::Meta, &flat, metas, &[0, 1, -1]);
         add(catalog, "levels-of-a-flat-index", Rule::IndexLevels, Verb::Seek, &flat, levels, &[0, -1]);
         let second = message(move |message, file| first(message, file.blocks[1].origin.offset as i64));
