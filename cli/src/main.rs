@@ -1,5 +1,6 @@
 //! The `hfile` command. Each subcommand parses its arguments, calls a library and prints.
 
+mod adapter_args;
 mod cell_text;
 mod commands;
 mod input;

@@ -7,12 +7,13 @@ use crate::Trial;
 
 /// How binding a rule is.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Level {
     /// HBase or the format requires it.
+    #[default]
     Must,
     /// A careful implementation does it, though HBase does not, or would not mind.
     Should,
@@ -53,8 +54,17 @@ impl Case {
         Self { origin: Some(origin.into()), ..self }
     }
 
+    /// The first two parts of its id.
+    pub fn group(&self) -> &str {
+        group_of(&self.id)
+    }
+
     /// Builds its trial.
     pub fn trial(&self) -> anyhow::Result<Trial> {
         (self.build)().map_err(|error| error.context(format!("cannot build the case {}", self.id)))
     }
+}
+
+pub(crate) fn group_of(id: &str) -> &str {
+    id.match_indices('/').nth(1).map_or(id, |(slash, _)| &id[..slash])
 }

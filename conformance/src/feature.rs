@@ -6,7 +6,7 @@ use std::fmt;
 use hfile_format::block::Payload;
 use hfile_format::{
     BloomHash, BloomType, ChecksumType, Comparator, Compression, Encoding, KeyHash, OwnedCell, Reader,
-    Result, TagStorage, WriteOptions, ZstdLayout,
+    Result, Rule, TagStorage, WriteOptions, ZstdLayout,
 };
 
 use crate::judge::bloom_of;
@@ -37,6 +37,38 @@ impl Feature {
         Self::Writes(name.into())
     }
 
+    /// The id of the case that probes for it.
+    pub fn probe_id(&self) -> String {
+        probe_id(&self.to_string())
+    }
+
+    /// The rule that its probe tests.
+    pub fn rule(&self) -> Rule {
+        let name = match self {
+            Self::Verb(verb) => return verb.rule(),
+            Self::Writes(_) => return Rule::WriteCells,
+            Self::Store(_) => return Rule::StoreMerge,
+            Self::Reads(name) => name,
+        };
+        match name.split_once('=').unwrap_or((name, "")) {
+            ("version", _) => Rule::TrailerVersion,
+            ("checksum", "NULL") => Rule::BlockChecksumNull,
+            ("checksum", _) => Rule::BlockChecksum,
+            ("encoding", encoding) => encoding.parse().map_or(Rule::EncodingId, Encoding::rule),
+            ("compression", _) => Rule::CodecId,
+            ("zstd_layout", _) => Rule::CodecZstdLayout,
+            ("zstd-dictionary", _) => Rule::CodecZstdDictionary,
+            ("encryption" | "key_hash", _) => Rule::CipherKey,
+            ("tags", "compressed") => Rule::EncodingTagDictionary,
+            ("tags", _) => Rule::CellTags,
+            ("comparator", _) => Rule::OrderMeta,
+            ("multi-level-index", _) => Rule::IndexLevels,
+            ("bloom", _) => Rule::BloomKeys,
+            ("bloom_hash", _) => Rule::BloomHash,
+            _ => Rule::CellSequenceId,
+        }
+    }
+
     /// Whether only a lookup uses it.
     pub(crate) fn is_of_bloom_filter(&self) -> bool {
         matches!(self, Self::Reads(name) if name.starts_with("bloom"))
@@ -51,6 +83,16 @@ impl fmt::Display for Feature {
             Self::Writes(name) => write!(f, "write:{name}"),
             Self::Store(name) => write!(f, "store:{name}"),
         }
+    }
+}
+
+/// The id of the probe of the feature that prints as `name`.
+pub(crate) fn probe_id(name: &str) -> String {
+    match (name.strip_prefix("write:"), name) {
+        (Some(option), _) => format!("write/probe/{option}"),
+        (_, "write") => "write/probe/write".into(),
+        (_, "read" | "compact") => format!("store/probe/{name}"),
+        _ => format!("read/probe/{name}"),
     }
 }
 

@@ -42,6 +42,7 @@ pub struct Session {
     start_timeout: Duration,
     timeout: Duration,
     slowest: Duration,
+    start_time: Duration,
     scratch: Scratch,
     paths: u64,
     /// Hashes of the intact files and queries that have passed as twins of damaged ones.
@@ -60,6 +61,7 @@ impl Session {
             start_timeout: timeout.saturating_mul(START_FACTOR),
             timeout,
             slowest: Duration::ZERO,
+            start_time: Duration::ZERO,
             scratch: Scratch::new().context("cannot make a temporary folder")?,
             paths: 0,
             passed_twins: HashSet::new(),
@@ -94,11 +96,18 @@ impl Session {
         self.slowest
     }
 
+    /// How long its last start took.
+    pub fn start_time(&self) -> Duration {
+        self.start_time
+    }
+
     fn launch(&mut self) -> Result<Box<dyn Implementation>> {
+        let start = Instant::now();
         let mut running = self.target.launch()?;
         let allowance = Allowance { time: self.start_timeout, bytes: SPARE_REPLY_BYTES };
         let reply = running.ask(&Request::Hello, Fields::ALL, allowance);
         let log = running.take_log();
+        self.start_time = start.elapsed();
         let trouble = match reply.end {
             End::Ok => None,
             End::Reject(text) | End::Unsupported(text) | End::Fault(text) => {

@@ -109,6 +109,11 @@ impl Support {
         Ok(first)
     }
 
+    /// Lets a feature's probe run again.
+    pub(crate) fn forget(&self, feature: &Feature) {
+        lock(&self.0).verdicts.remove(feature);
+    }
+
     /// The verdict on a feature's probe, which is run once. A feature without one passes.
     pub fn probe(&self, session: &mut Session, feature: &Feature) -> Result<Verdict> {
         lock(&self.0).probe(session, feature).cloned()

@@ -7,6 +7,7 @@ use crate::status::Status;
 
 mod adapter;
 mod completions;
+mod conform;
 
 macro_rules! commands {
     ($($name:ident => $module:ident,)*) => {
@@ -31,6 +32,7 @@ commands! {
     // A column family.
 
     // The conformance suite.
+    Conform => conform,
     Adapter => adapter,
 
     // Fuzzing.

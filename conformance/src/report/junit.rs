@@ -1,0 +1,45 @@
+//! The report for a CI server.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::Result;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::replay_command;
+use crate::Outcome;
+use crate::suite::{CaseResult, Results, Standing};
+
+/// JUnit XML with a test suite per group of cases. A case is a failure exactly if it fails the run.
+pub fn junit(results: &Results) -> Result<String> {
+    let mut suites = BTreeMap::new();
+    for case in &results.cases {
+        let mut test = TestCase::new(&case.id, status_of(results, case));
+        test.set_classname(case.group().replace('/', "."));
+        suites.entry(case.group()).or_insert_with(|| TestSuite::new(case.group())).add_test_case(test);
+    }
+    let mut report = Report::new(results.title());
+    report.set_time(Duration::from_secs_f64(results.seconds)).add_test_suites(suites.into_values());
+    Ok(report.to_string()?)
+}
+
+fn status_of(results: &Results, case: &CaseResult) -> TestCaseStatus {
+    let failure = || TestCaseStatus::non_success(NonSuccessKind::Failure);
+    let (mut status, label) = match case.standing {
+        Standing::Fine if case.outcome == Outcome::Pass => return TestCaseStatus::success(),
+        Standing::Fine => (TestCaseStatus::skipped(), ""),
+        Standing::Known => (TestCaseStatus::skipped(), "known failure: "),
+        Standing::Advisory => (TestCaseStatus::skipped(), "advisory: "),
+        Standing::Failed => (failure(), ""),
+        Standing::Lost => (failure(), "not in the baseline: "),
+        Standing::Fixed => (failure(), "the baseline is out of date: "),
+    };
+    let details = case.details();
+    status
+        .set_type(case.outcome.to_string())
+        .set_message(format!("{label}{}", details.lines().next().unwrap_or_default()));
+    if case.outcome.is_failure() {
+        status.set_description(format!("{details}\nreplay   {}", replay_command(results, &case.id)));
+    }
+    status
+}

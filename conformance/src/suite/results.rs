@@ -1,0 +1,170 @@
+//! The results of a run, which are also its JSON form.
+
+use serde::{Deserialize, Serialize};
+
+use crate::case::group_of;
+use crate::{Case, Feature, Level, Outcome, Verdict};
+
+/// What a case's outcome means for the run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Standing {
+    /// It passes, or is unsupported, as expected.
+    #[default]
+    Fine,
+    /// It fails as the baseline says.
+    Known,
+    /// It fails, but it is only a `should`.
+    Advisory,
+    /// It fails the run.
+    Failed,
+    /// It is unsupported, and the baseline says that it was not. That fails the run.
+    Lost,
+    /// It does better than the baseline says. That fails the run, so that the baseline stays true.
+    Fixed,
+}
+
+impl Standing {
+    /// Whether one such case is enough.
+    pub fn fails_run(self) -> bool {
+        matches!(self, Self::Failed | Self::Lost | Self::Fixed)
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// One case's result. The texts are those of its [`Verdict`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct CaseResult {
+    pub id: String,
+    pub outcome: Outcome,
+    #[serde(default)]
+    pub level: Level,
+    #[serde(default)]
+    pub rule: String,
+    #[serde(default)]
+    pub standing: Standing,
+    #[serde(default)]
+    pub features: Vec<String>,
+    /// The missing feature for which it was skipped.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub needs: Option<String>,
+    /// The baseline's comment on it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reason: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub origin: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub aspect: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub message: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub request: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expected: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub found: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub place: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub log: String,
+    /// Whether it failed after other cases, and passed in a fresh process.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub needs_earlier_requests: bool,
+}
+
+impl CaseResult {
+    pub(super) fn new(case: &Case, features: &[Feature], verdict: Verdict) -> Self {
+        let Verdict { outcome, level, rule, aspect, message, request, expected, found, place, log, .. } =
+            verdict;
+        let features: std::collections::BTreeSet<_> = features.iter().collect();
+        Self {
+            id: case.id.clone(),
+            outcome,
+            level: level.unwrap_or(case.level),
+            rule: rule.unwrap_or(case.rule).to_string(),
+            standing: Standing::Fine,
+            features: features.into_iter().map(Feature::to_string).collect(),
+            needs: None,
+            reason: String::new(),
+            origin: case.origin.clone().filter(|_| outcome.is_failure()),
+            aspect,
+            message,
+            request,
+            expected,
+            found,
+            place,
+            log: if outcome.is_failure() { log } else { String::new() },
+            needs_earlier_requests: false,
+        }
+    }
+
+    /// The first two parts of its id.
+    pub fn group(&self) -> &str {
+        group_of(&self.id)
+    }
+
+    /// Its outcome with every detail, a line for each.
+    pub fn details(&self) -> String {
+        let Self { outcome, message, request, expected, found, place, log, .. } = self.clone();
+        let mut text =
+            Verdict { outcome, message, request, expected, found, place, log, ..Verdict::default() }
+                .to_string();
+        let statement = self.rule.parse().map_or("", hfile_format::Rule::statement);
+        text += &format!("\nrule     {} ({}): {statement}", self.rule, self.level);
+        if let Some(origin) = &self.origin {
+            text += &format!("\norigin   {origin}");
+        }
+        if self.needs_earlier_requests {
+            text +=
+                "\nstate    it passes in a fresh process, so something is left over from earlier requests";
+        }
+        text
+    }
+}
+
+/// The results of one run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Results {
+    /// The implementation's name.
+    #[serde(default)]
+    pub name: String,
+    /// Its version.
+    #[serde(default)]
+    pub version: String,
+    /// The parts of a cell that it reports.
+    #[serde(default)]
+    pub fields: Vec<String>,
+    /// The adapter's command. An adapter in the runner's process has none.
+    #[serde(default)]
+    pub command: Vec<String>,
+    /// How long the run took.
+    #[serde(default)]
+    pub seconds: f64,
+    /// In the suite's order.
+    pub cases: Vec<CaseResult>,
+    /// The ids of the suite's other cases.
+    #[serde(skip)]
+    pub(super) unselected: Vec<String>,
+}
+
+impl Results {
+    /// Whether no case fails the run.
+    pub fn is_success(&self) -> bool {
+        !self.cases.iter().any(|case| case.standing.fails_run())
+    }
+
+    /// The name with the version.
+    pub fn title(&self) -> String {
+        format!("{} {}", self.name, self.version).trim().to_owned()
+    }
+
+    /// For tests: panics with the report unless the run is a success.
+    #[track_caller]
+    pub fn assert_success(&self) {
+        assert!(self.is_success(), "{}", crate::report::text(self, false));
+    }
+}
