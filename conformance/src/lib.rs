@@ -17,6 +17,7 @@ mod reference;
 pub mod report;
 mod session;
 pub mod suite;
+pub mod store_request;
 mod support;
 mod trial;
 mod verdict;

@@ -46,7 +46,7 @@ public final class History {
         .verb("mutate", history::mutate)
         .verb("flush", (none, reply) -> history.open.region.flush(true))
         .verb("load", history::load)
-        .verb("compact", (names, reply) -> reply.line("path").text(local(history.open.compact(names))).end())
+        .verb("compact", history::compact)
         .verb("split", history::split)
         .verb("read", (options, reply) -> history.open.read(new Options(options), reply))
         .serve();
@@ -93,6 +93,16 @@ public final class History {
       if (status.getOperationStatusCode() != HConstants.OperationStatusCode.SUCCESS) {
         throw new IOException(status.getExceptionMsg());
       }
+    }
+  }
+
+  /** `compact NAME...` answers with the output's path. Its inputs linger, as they do for a while on a server. */
+  private void compact(List<String> names, Protocol reply) throws IOException {
+    reply.line("path").text(local(open.compact(names))).end();
+    ColumnFamilyDescriptor family = open.store.getColumnFamilyDescriptor();
+    if (names.isEmpty() && family.getTimeToLive() != HConstants.FOREVER && family.getMinVersions() == 0) {
+      // The region has also dropped its expired files, which nothing in the folder records.
+      open.store.closeAndArchiveCompactedFiles();
     }
   }
 

@@ -1,0 +1,111 @@
+//! The rows on which HBase 2.6.4 is known to be wrong. docs/column-families.md describes each defect, and names
+//! the case that reproduces it. Any other difference fails the test.
+
+use hfile_conformance::store_request::StoreRequest;
+use hfile_format::info_keys::TIME_RANGE;
+use hfile_format::store::KeepDeletedCells;
+use hfile_format::{CellType, Key, OwnedCell};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Read,
+    Minor,
+    Major,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Defect {
+    MarkerBehindEmptyQualifier,
+    MinorCompactionDropsMarker,
+    NamedColumnShowsExpired,
+    NewBehaviorMissesEmptyQualifier,
+    NewBehaviorSkipsFile,
+    NewBehaviorCountsMarkers,
+    NewBehaviorMiscounts,
+}
+
+/// One row on which the two answers differ.
+pub struct Difference<'a> {
+    pub operation: Operation,
+    pub request: &'a StoreRequest,
+    /// In the order in which a scan meets them.
+    pub stored: Vec<OwnedCell>,
+    pub only_ours: Vec<&'a OwnedCell>,
+    pub only_theirs: Vec<&'a OwnedCell>,
+}
+
+fn is_put(key: Key<'_>) -> bool {
+    key.cell_type() == CellType::PUT
+}
+
+impl Difference<'_> {
+    pub fn defect(&self) -> Option<Defect> {
+        let StoreRequest { settings, scan, .. } = self.request;
+        if scan.raw {
+            return None;
+        }
+        let is_expired =
+            |cell: &&OwnedCell| cell.key.as_key().timestamp() < scan.now - 1000 * i64::from(settings.ttl);
+        if settings.new_version_behavior {
+            self.new_behavior_defect()
+        } else if self.operation == Operation::Minor
+            && self.only_theirs.is_empty()
+            && self.only_ours.iter().all(|cell| !is_put(cell.key.as_key()))
+        {
+            Some(Defect::MinorCompactionDropsMarker)
+        } else if !scan.columns.is_empty()
+            && settings.min_versions > 0
+            && self.only_ours.is_empty()
+            && self.only_theirs.iter().all(is_expired)
+        {
+            Some(Defect::NamedColumnShowsExpired)
+        } else {
+            // Passing over the rest of that column depends on where blocks end.
+            let unqualified = self.keys().take_while(|key| key.qualifier().is_empty());
+            let behind_put = unqualified.skip_while(|&key| !is_put(key)).any(|key| !is_put(key));
+            behind_put.then_some(Defect::MarkerBehindEmptyQualifier)
+        }
+    }
+
+    fn new_behavior_defect(&self) -> Option<Defect> {
+        let StoreRequest { family, settings, scan, .. } = self.request;
+        let has = |cell_type| self.keys().any(|key| key.cell_type() == cell_type);
+        let has_marker = self.keys().any(|key| !is_put(key));
+        let mut ranges =
+            family.files().iter().filter_map(|file| file.reader().file_info().get(TIME_RANGE).ok()?);
+        let mut differing = self.only_ours.iter().chain(&self.only_theirs);
+        if self.operation == Operation::Minor {
+            None
+        } else if differing.all(|cell| cell.key.as_key().qualifier().is_empty() && is_put(cell.key.as_key()))
+        {
+            Some(Defect::NewBehaviorMissesEmptyQualifier)
+        } else if self.operation == Operation::Major
+            && settings.keep_deleted_cells != KeepDeletedCells::False
+            && has_marker
+        {
+            Some(Defect::NewBehaviorCountsMarkers)
+        } else if ranges.any(|range| scan.max_time.is_some_and(|max| range.min >= max)) {
+            Some(Defect::NewBehaviorSkipsFile)
+        } else {
+            let overwritten = self.any_pair(|left, right| left.key == right.key && is_put(left.key.as_key()));
+            let same_batch = self.any_pair(|left, right| {
+                let (first, second) = (left.key.as_key(), right.key.as_key());
+                left.sequence_id == right.sequence_id
+                    && is_put(first) == is_put(second)
+                    && (first.qualifier() == second.qualifier() || first.cell_type().is_family_marker())
+            });
+            let both_family_markers = has(CellType::DELETE_FAMILY) && has(CellType::DELETE_FAMILY_VERSION);
+            (both_family_markers || same_batch || (overwritten && has_marker))
+                .then_some(Defect::NewBehaviorMiscounts)
+        }
+    }
+
+    fn keys(&self) -> impl Iterator<Item = Key<'_>> {
+        self.stored.iter().map(|cell| cell.key.as_key())
+    }
+
+    fn any_pair(&self, holds: impl Fn(&OwnedCell, &OwnedCell) -> bool) -> bool {
+        (0..self.stored.len())
+            .any(|at| self.stored[at + 1..].iter().any(|later| holds(&self.stored[at], later)))
+    }
+}

@@ -1,0 +1,140 @@
+//! The random parts of a history. Few rows, qualifiers and timestamps make collisions the rule.
+
+use hfile_conformance::generate::Dice;
+use hfile_format::{CellType, OwnedCell, OwnedKey, Tag};
+
+const ROWS: [&[u8]; 4] = [b"b", b"bb", b"a", b"\xff"];
+const QUALIFIERS: [&[u8]; 4] = [b"", b"q", b"qq", b"p"];
+
+/// Timestamps are whole seconds after the history's start, so that they meet the edges of TTLs.
+fn seconds(dice: &mut Dice) -> i64 {
+    1000 * dice.below(8) as i64
+}
+
+pub struct Events {
+    pub dice: Dice,
+    rows: &'static [&'static [u8]],
+    qualifiers: &'static [&'static [u8]],
+    cells_per_marker: usize,
+    has_tags: bool,
+    start: i64,
+    pub now: i64,
+    values: u16,
+    has_column_filters: bool,
+    new_version_behavior: bool,
+}
+
+impl Events {
+    pub fn new(seed: u64) -> Self {
+        let mut dice = Dice::new(seed, 0);
+        // With the clock far ahead of the files' dates, a major compaction zeroes sequence ids.
+        let start = if dice.one_in(7) { 9_000_000_000_000 } else { 1_000_000_000_000 };
+        Self {
+            rows: &ROWS[..dice.between(1, 4)],
+            qualifiers: &QUALIFIERS[usize::from(!dice.one_in(7))..dice.between(2, 4)],
+            cells_per_marker: dice.pick(&[10, 4, 2]),
+            has_tags: dice.one_in(3),
+            now: start + seconds(&mut dice),
+            start,
+            values: 0,
+            has_column_filters: false,
+            new_version_behavior: dice.one_in(4),
+            dice,
+        }
+    }
+
+    pub fn row(&mut self) -> String {
+        const_hex::encode(self.dice.pick(&ROWS))
+    }
+
+    fn time(&mut self) -> i64 {
+        self.start + seconds(&mut self.dice)
+    }
+
+    pub fn tick(&mut self) {
+        self.now += self.dice.pick(&[0, 0, 1, 999, 1000]);
+    }
+
+    pub fn cell(&mut self) -> OwnedCell {
+        let cell_type = if self.dice.one_in(self.cells_per_marker) {
+            self.dice.pick(&CellType::STORED[1..])
+        } else {
+            CellType::PUT
+        };
+        let qualifier = if cell_type.is_family_marker() { b"" } else { self.dice.pick(self.qualifiers) };
+        let is_awkward =
+            qualifier.is_empty() && matches!(cell_type, CellType::DELETE | CellType::DELETE_COLUMN);
+        if is_awkward && self.new_version_behavior {
+            // HBase could throw: see the case store/read/new-version-behavior/version-marker-and-empty-qualifier.
+            return self.cell();
+        }
+        // HBase could loop for ever if such a marker shared its timestamp with a cell of another type.
+        let timestamp = self.time() + i64::from(is_awkward);
+        let key = OwnedKey::new(self.dice.pick(self.rows), b"f", qualifier, timestamp, cell_type)
+            .expect("its parts are short");
+        let mut cell = OwnedCell::new(key, []);
+        if cell_type == CellType::PUT {
+            self.values += 1;
+            cell.value = self.values.to_string().into();
+            if self.has_tags && self.dice.one_in(5) {
+                let ttl = seconds(&mut self.dice);
+                Tag { tag_type: Tag::TTL, value: &ttl.to_be_bytes() }.encode(&mut cell.tags);
+            }
+        }
+        cell
+    }
+
+    /// With `keeping_all`, flushes leave what later settings will have to hide.
+    pub fn family_options(&mut self, keeping_all: bool) -> Vec<String> {
+        let mut options = vec![
+            format!("block_size={}", self.dice.pick(&[1, 100, 65536])),
+            format!("encoding={}", self.dice.pick(&["NONE", "NONE", "PREFIX", "FAST_DIFF"])),
+            format!("bloom={}", self.dice.pick(&["NONE", "ROW", "ROWCOL", "ROWPREFIX_FIXED_LENGTH"])),
+        ];
+        self.has_column_filters |= options.iter().any(|option| option == "bloom=ROWCOL");
+        if keeping_all {
+            options.extend(["versions=100", "keep_deleted_cells=TRUE"].map(String::from));
+            return options;
+        }
+        let versions = self.dice.pick(&[1, 1, 2, 2, 3, 100]);
+        options.push(format!("versions={versions}"));
+        options.push(format!("keep_deleted_cells={}", self.dice.pick(&["FALSE", "FALSE", "TRUE", "TTL"])));
+        options.push(format!("new_version_behavior={}", self.new_version_behavior));
+        if self.dice.one_in(2) {
+            options.push(format!("ttl={}", 1 + self.dice.below(6)));
+            options.push(format!("min_versions={}", self.dice.below(versions.min(3))));
+        }
+        options
+    }
+
+    pub fn scan_options(&mut self) -> Vec<String> {
+        let mut options = vec![format!("read_versions={}", self.dice.pick(&[1, 2, 3, 100, 100]))];
+        let mut times = [self.time(), self.time() + self.dice.pick(&[0, 1])];
+        times.sort();
+        for (name, time) in ["min_time", "max_time"].into_iter().zip(times) {
+            options.extend(self.dice.one_in(4).then(|| format!("{name}={time}")));
+        }
+        let mut rows = [self.row(), self.row()];
+        rows.sort();
+        match self.dice.below(6) {
+            0 | 1 => options.push(format!("row={}", self.row())),
+            2 => options.push(format!("{}={}", self.dice.pick(&["start_row", "stop_row"]), self.row())),
+            // HBase takes equal ends for that one row.
+            3 if rows[0] != rows[1] => {
+                options.extend([format!("start_row={}", rows[0]), format!("stop_row={}", rows[1])])
+            }
+            _ => {}
+        }
+        match self.dice.below(5) {
+            0 => options.push("raw=true".to_owned()),
+            // HBase would loop for ever on a column that a filter lacks.
+            1 if self.new_version_behavior && self.has_column_filters => {}
+            1 => options.extend(
+                (0..=self.dice.below(2))
+                    .map(|_| format!("column={}", const_hex::encode(self.dice.pick(&QUALIFIERS)))),
+            ),
+            _ => {}
+        }
+        options
+    }
+}

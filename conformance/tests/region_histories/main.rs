@@ -1,0 +1,28 @@
+//! Our reads and compactions against those of a real HBase 2.6.4 region, over random histories.
+
+mod defects;
+mod events;
+mod history;
+mod region;
+
+use anyhow::{Context, Result};
+
+use history::{History, Tally};
+use region::Region;
+
+/// `HISTORIES=FIRST..END` selects the seeds.
+#[test]
+#[ignore = "needs Java and Maven"]
+fn random_histories_agree_with_a_real_region() -> Result<()> {
+    let seeds = std::env::var("HISTORIES").unwrap_or_else(|_| "0..300".to_owned());
+    let (first, end) = seeds.split_once("..").context("HISTORIES must be FIRST..END")?;
+    let (mut region, mut tally) = (Region::start("History")?, Tally::default());
+    for seed in first.parse()?..end.parse()? {
+        let root = tempfile::tempdir()?;
+        region.log.clear();
+        let outcome = History::run(seed, root.path(), &mut region, &mut tally);
+        outcome.with_context(|| format!("history {seed}:\n{}", region.log.join("\n")))?;
+    }
+    println!("histories {seeds}: {tally:#?}");
+    Ok(())
+}
