@@ -1,15 +1,13 @@
 //! The reference library behind the adapter protocol.
 
-use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::str::FromStr;
 
-use hfile_format::store::{Compaction, Family, FamilySettings, Scan};
 use hfile_format::{AesKey, Direction, OwnedCell, ReadOptions, Reader, WriteOptions, Writer};
 
 use crate::protocol::{Adapter, Fields, Query, Refusal, Replies, Request, parse_cell_into, without_line_end};
+use crate::store_request::StoreRequest;
 
 /// Below this size, starting threads takes longer than the work that they would share.
 const THREADED_BYTES: u64 = 1 << 20;
@@ -29,6 +27,13 @@ impl Reference {
 
     fn threads_for(&self, bytes: u64) -> usize {
         if bytes < THREADED_BYTES { 1 } else { self.threads.max(1) }
+    }
+
+    fn store_request(&self, folder: &Path, options: &[String]) -> Result<StoreRequest, Refusal> {
+        let mut request = StoreRequest::open(folder, options, &self.options)?;
+        let bytes = request.family.files().iter().map(|file| file.reader().blocks().end).sum();
+        request.family = request.family.with_threads(self.threads_for(bytes));
+        Ok(request)
     }
 
     fn query(&self, path: &Path, query: &Query, replies: &mut Replies<'_>) -> Result<(), Refusal> {
@@ -102,20 +107,15 @@ impl Adapter for Reference {
             }
             Request::Write { path, cells, options } => self.write(path, cells, options)?,
             Request::Read { folder, options } => {
-                let (settings, scan) = store_options(options)?;
-                let family = Family::open(folder, &self.options)?;
-                let mut scanner = family.scan(&settings, &scan)?;
+                let request = self.store_request(folder, options)?;
+                let mut scanner = request.read()?;
                 while let Some(cell) = scanner.next_cell()? {
                     replies.cell(cell)?;
                 }
             }
             Request::Compact { folder, path, options } => {
-                let (settings, scan) = store_options(options)?;
-                let family = Family::open(folder, &self.options)?.with_threads(self.threads.max(1));
-                let options = family.write_options()?;
-                create(path, |output| {
-                    Ok(family.compact(&settings, &Compaction::Major, scan.now, &options, output).map(drop)?)
-                })?;
+                let request = self.store_request(folder, options)?;
+                create(path, |output| Ok(request.compact(output)?))?;
             }
         }
         Ok(())
@@ -138,27 +138,4 @@ fn create(path: &Path, write: impl FnOnce(&File) -> Result<(), Refusal>) -> Resu
     let file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
     write(file.as_file())?;
     Ok(file.persist(path).map(drop).map_err(|failure| failure.error)?)
-}
-
-fn store_options(pairs: &[String]) -> Result<(FamilySettings, Scan), Refusal> {
-    fn parsed<T: FromStr<Err: Display>>(pair: &str, value: &str) -> Result<T, Refusal> {
-        value.parse().map_err(|error| Refusal::Reject(format!("{pair}: {error}")))
-    }
-    let (mut settings, mut scan) = (FamilySettings::default(), Scan::default());
-    for pair in pairs {
-        match pair.split_once('=').unwrap_or_default() {
-            ("versions", value) => settings.versions = parsed(pair, value)?,
-            ("min_versions", value) => settings.min_versions = parsed(pair, value)?,
-            ("ttl", value) => settings.ttl = parsed(pair, value)?,
-            ("keep_deleted_cells", value) => settings.keep_deleted_cells = parsed(pair, value)?,
-            ("new_version_behavior", value) => settings.new_version_behavior = parsed(pair, value)?,
-            ("now", value) => scan.now = parsed(pair, value)?,
-            ("read_versions", value) => scan.versions = parsed(pair, value)?,
-            ("min_time", value) => scan.min_time = parsed(pair, value)?,
-            ("max_time", value) => scan.max_time = Some(parsed(pair, value)?),
-            ("raw", value) => scan.raw = parsed(pair, value)?,
-            _ => return Err(Refusal::Unsupported(format!("option {pair}"))),
-        }
-    }
-    Ok((settings, scan))
 }

@@ -6,9 +6,11 @@ mod damage;
 mod field_reports;
 mod golden;
 mod refusals;
+mod store;
 mod valid;
 
 use catalog::Catalog;
+pub use store::random_family;
 
 use crate::Case;
 
@@ -20,6 +22,7 @@ pub fn all() -> Vec<Case> {
     damage::declare(&mut catalog);
     let mut cases = catalog.cases;
     cases.extend(golden::cases());
+    cases.extend(store::cases());
     for case in &mut cases {
         let is_of_case =
             |(_, starts): &&(&str, &[&str])| starts.iter().any(|start| case.id.starts_with(start));

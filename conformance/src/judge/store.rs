@@ -4,14 +4,15 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use hfile_format::ReadOptions;
+use hfile_format::info_keys::MAX_SEQ_ID;
+use hfile_format::{ReadOptions, Reader};
 
 use super::answer::{cell_difference, conclude, size_of};
 use super::write::check_output;
 use super::{about, judge_each, provide};
 use crate::protocol::{End, Request, Verb};
 use crate::session::write_file;
-use crate::{Secrets, Session, StoreQuery, StoreTrial, Verdict};
+use crate::{Outcome, Part, Secrets, Session, StoreQuery, StoreTrial, Verdict};
 
 pub(super) fn judge(session: &mut Session, trial: &StoreTrial) -> Result<Verdict> {
     if let Some(verdict) = provide(session, &Secrets::default(), false)? {
@@ -21,9 +22,42 @@ pub(super) fn judge(session: &mut Session, trial: &StoreTrial) -> Result<Verdict
         // Opening or compacting a family may move its files, so each request gets its own.
         let root = session.fresh_path("store");
         trial.write_files(&root.0)?;
-        let verdict = ask(session, trial, &root.0, query)?;
+        let mut verdict = ask(session, trial, &root.0, query)?;
+        if matches!(verdict.outcome, Outcome::Wrong | Outcome::Rejected | Outcome::Fault)
+            && query.options.iter().any(|pair| is_added_option(pair))
+            && !admits_unknown_options(session, &root.0.join(&trial.folder))?
+        {
+            verdict = Verdict::new(Outcome::Unsupported, "it does not say which options it lacks");
+        }
         Ok(about(verdict, session, query.verb, format!("{} {}", query.verb, query.options.join(" "))))
     })
+}
+
+/// Whether the protocol's first version lacks the option, so that an adapter may know nothing of it.
+fn is_added_option(pair: &str) -> bool {
+    matches!(pair.split_once('='), Some(("row" | "start_row" | "stop_row" | "column" | "minor", _)))
+}
+
+fn admits_unknown_options(session: &mut Session, folder: &Path) -> Result<bool> {
+    let request = Request::Read { folder: folder.to_owned(), options: vec!["no_such_option=1".into()] };
+    Ok(matches!(session.ask(&request, 0)?.end, End::Unsupported(_)))
+}
+
+/// A region replays its log from the highest sequence id of its files, and numbers new writes from there.
+fn check_sequence_id(output: &Reader, trial: &StoreTrial) -> Verdict {
+    let id_of = |file: &Reader| file.file_info().get(MAX_SEQ_ID).ok().flatten();
+    let inputs =
+        trial.files.iter().filter_map(|(_, bytes)| Reader::new(bytes.clone(), &Default::default()).ok());
+    match (inputs.filter_map(|input| id_of(&input)).max(), id_of(output)) {
+        (Some(highest), found) if found != Some(highest) => {
+            let found = found.map_or("none".into(), |id| id.to_string());
+            Verdict::wrong(
+                "file sequence id",
+                format!("its file's sequence id is {found}, and its inputs' is {highest}"),
+            )
+        }
+        _ => Verdict::default(),
+    }
 }
 
 impl StoreTrial {
@@ -58,8 +92,11 @@ fn ask(session: &mut Session, trial: &StoreTrial, root: &Path, query: &StoreQuer
         (None, End::Ok) => Verdict::wrong("accepted", "it answers a request that it must reject"),
         (None, End::Reject(_)) => Verdict::default(),
         (Some(expected), End::Ok) if query.verb == Verb::Compact => {
-            check_output(&output.0, &ReadOptions::default(), expected, fields)
-                .map_or_else(|verdict| *verdict, |_| Verdict::default())
+            match check_output(&output.0, &ReadOptions::default(), expected, fields) {
+                Ok(file) if fields.has(Part::SequenceId) => check_sequence_id(&file, trial),
+                Ok(_) => Verdict::default(),
+                Err(verdict) => *verdict,
+            }
         }
         (Some(_), end) => {
             conclude(cell_difference(&cells, &reply.lines, fields, end == End::Ok), end, reply.lines.len())

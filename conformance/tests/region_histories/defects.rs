@@ -46,19 +46,19 @@ impl Difference<'_> {
         }
         let is_expired =
             |cell: &&OwnedCell| cell.key.as_key().timestamp() < scan.now - 1000 * i64::from(settings.ttl);
-        if settings.new_version_behavior {
+        if !scan.columns.is_empty()
+            && settings.min_versions > 0
+            && self.only_ours.is_empty()
+            && self.only_theirs.iter().all(is_expired)
+        {
+            Some(Defect::NamedColumnShowsExpired)
+        } else if settings.new_version_behavior {
             self.new_behavior_defect()
         } else if self.operation == Operation::Minor
             && self.only_theirs.is_empty()
             && self.only_ours.iter().all(|cell| !is_put(cell.key.as_key()))
         {
             Some(Defect::MinorCompactionDropsMarker)
-        } else if !scan.columns.is_empty()
-            && settings.min_versions > 0
-            && self.only_ours.is_empty()
-            && self.only_theirs.iter().all(is_expired)
-        {
-            Some(Defect::NamedColumnShowsExpired)
         } else {
             // Passing over the rest of that column depends on where blocks end.
             let unqualified = self.keys().take_while(|key| key.qualifier().is_empty());

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use hfile_conformance::protocol::cell_line;
 use hfile_conformance::store_request::StoreRequest;
 use hfile_format::info_keys::{MAJOR_COMPACTION, MAX_SEQ_ID};
 use hfile_format::store::{Scan, Verdict};
@@ -12,7 +13,7 @@ use hfile_format::{Comparator, OwnedCell, ReadOptions, Reader, TagStorage, Write
 
 use crate::defects::{Defect, Difference, Operation};
 use crate::events::Events;
-use crate::region::{Region, cell_fields};
+use crate::region::Region;
 
 #[derive(Debug, Default)]
 pub struct Tally {
@@ -117,7 +118,10 @@ impl<'a> History<'a> {
         }
         self.count("flushes");
         for batch in cells.chunks(self.events.dice.pick(&[1, 1, 1, 1, 1, 3])) {
-            self.region.ask("mutate", &batch.iter().map(cell_fields).collect::<Vec<_>>())?;
+            self.region.ask(
+                "mutate",
+                &batch.iter().map(|cell| cell_line(cell.as_cell()).replace('\n', "")).collect::<Vec<_>>(),
+            )?;
         }
         self.region.ask("flush", &[]).map(drop)
     }

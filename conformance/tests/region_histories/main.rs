@@ -5,7 +5,7 @@ mod events;
 mod history;
 mod region;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use history::{History, Tally};
 use region::Region;
@@ -16,13 +16,19 @@ use region::Region;
 fn random_histories_agree_with_a_real_region() -> Result<()> {
     let seeds = std::env::var("HISTORIES").unwrap_or_else(|_| "0..300".to_owned());
     let (first, end) = seeds.split_once("..").context("HISTORIES must be FIRST..END")?;
-    let (mut region, mut tally) = (Region::start("History")?, Tally::default());
+    let (mut region, mut tally) = (Region::start()?, Tally::default());
+    let mut failed = Vec::new();
     for seed in first.parse()?..end.parse()? {
         let root = tempfile::tempdir()?;
         region.log.clear();
-        let outcome = History::run(seed, root.path(), &mut region, &mut tally);
-        outcome.with_context(|| format!("history {seed}:\n{}", region.log.join("\n")))?;
+        if let Err(error) = History::run(seed, root.path(), &mut region, &mut tally) {
+            println!("history {seed}:\n{}\n{error:#}", region.log.join("\n"));
+            failed.push(seed);
+            ensure!(failed.len() < 10, "the histories {failed:?} fail, and the rest were not run");
+            region = Region::start()?;
+        }
     }
     println!("histories {seeds}: {tally:#?}");
+    ensure!(failed.is_empty(), "the histories {failed:?} fail");
     Ok(())
 }

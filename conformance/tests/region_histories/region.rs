@@ -6,7 +6,9 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use hfile_format::{CellType, OwnedCell, OwnedKey};
+use hfile_conformance::Fields;
+use hfile_conformance::protocol::parse_cell;
+use hfile_format::OwnedCell;
 
 /// Some inputs send HBase into an endless loop. The first answer may have to wait for Maven.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -20,9 +22,9 @@ pub struct Region {
 }
 
 impl Region {
-    pub fn start(main_class: &str) -> Result<Self> {
+    pub fn start() -> Result<Self> {
         let mut process = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/hbase.sh"))
-            .args(["2.6.4", main_class])
+            .args(["2.6.4", "History"])
             .env("HFILE_JAVA_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms256m")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -60,7 +62,10 @@ impl Region {
     }
 
     pub fn read(&mut self, arguments: &[String]) -> Result<Vec<OwnedCell>> {
-        self.ask("read", arguments)?.iter().map(|fields| parse_cell(fields)).collect()
+        self.ask("read", arguments)?
+            .iter()
+            .map(|fields| parse_cell(fields.join("\t").as_bytes(), Fields::ALL).map_err(anyhow::Error::msg))
+            .collect()
     }
 }
 
@@ -69,18 +74,4 @@ impl Drop for Region {
         let _ = self.process.kill();
         let _ = self.process.wait();
     }
-}
-
-fn parse_cell(fields: &[String]) -> Result<OwnedCell> {
-    let bytes = |index: usize| const_hex::decode(&fields[index]);
-    let key =
-        OwnedKey::new(&bytes(0)?, &bytes(1)?, &bytes(2)?, fields[3].parse()?, CellType(fields[4].parse()?))?;
-    Ok(OwnedCell { key, value: bytes(5)?, tags: bytes(6)?, sequence_id: fields[7].parse()? })
-}
-
-pub fn cell_fields(cell: &OwnedCell) -> String {
-    let key = cell.key.as_key();
-    let [row, family, qualifier, value, tags] =
-        [key.row(), key.family(), key.qualifier(), &cell.value, &cell.tags].map(const_hex::encode);
-    format!("{row}\t{family}\t{qualifier}\t{}\t{}\t{value}\t{tags}\t0", key.timestamp(), key.cell_type().0)
 }

@@ -57,6 +57,7 @@ final class BareRegion implements Closeable {
     conf.setBoolean("hbase.hregion.memstore.mslab.enabled", false);
     conf.setBoolean("hbase.regionserver.hlog.enabled", false);
     conf.setBoolean("hbase.table.sanity.checks", false);
+    conf.setInt("hbase.hstore.compaction.max", Integer.MAX_VALUE);
     return conf;
   }
 

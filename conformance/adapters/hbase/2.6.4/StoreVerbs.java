@@ -62,6 +62,10 @@ final class StoreVerbs {
   private static void mirrorFamily(Path family, Path mirror, Path mirrorRoot) throws IOException {
     Path root = new Path(family, "../../../../..");
     for (String name : FileUtil.list(local(family).toFile())) {
+      if (name.startsWith(".") && name.endsWith(".crc")) {
+        // The local file system that writes these hides them from HBase.
+        continue;
+      }
       Path file = new Path(family, new Path(null, null, name));
       Path copy = new Path(mirror, file.getName());
       mirror(file, copy);

@@ -1,0 +1,111 @@
+//! Reads and compactions of column families: scenarios for each rule, seeded mixtures, and a real server's.
+
+mod random;
+mod scenario;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use hfile_format::Rule;
+use hfile_golden::GoldenFamily;
+
+pub use random::random_family;
+use scenario::Scenario;
+
+use crate::{Case, Fields, Part, StoreQuery, StoreTrial, Trial, Verb, golden_cell};
+
+pub(super) fn cases() -> Vec<Case> {
+    let mut cases = Vec::new();
+    let mut rule = Rule::StoreFolder;
+    for line in lines(include_str!("scenarios.txt")) {
+        match line.strip_prefix('[') {
+            Some(id) => rule = id.trim_end_matches(']').parse().expect("a heading is a rule's id"),
+            None => cases.extend(scenario_cases(rule, line)),
+        }
+    }
+    cases.extend(lines(include_str!("recorded.txt")).map(recorded_case));
+    cases.extend(hfile_golden::families().iter().map(|family| {
+        let build = move || golden_trial(family).map(Trial::Store);
+        Case::new(format!("store/read/golden/{}", family.name), Rule::StoreMerge, build)
+            .origin(&family.origin)
+    }));
+    cases
+}
+
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
+}
+
+fn scenario_cases(rule: Rule, line: &'static str) -> Vec<Case> {
+    let (head, files) = line.split_once(" :").expect("a colon comes before a scenario's files");
+    let words: Vec<_> = head.split(' ').collect();
+    let (kind, name) = (words[0], words[1]);
+    let verbs: &[Verb] = match kind {
+        "read" => &[Verb::Read],
+        "compact" | "minor" => &[Verb::Compact],
+        _ => &[Verb::Read, Verb::Compact],
+    };
+    let case = |&verb: &Verb| {
+        let words = words.clone();
+        let is_should = words.contains(&"should");
+        let id = format!("store/{verb}/{}/{name}", rule.to_string().trim_start_matches("store."));
+        let case = Case::new(id, rule, move || scenario_trial(verb, &words, files).map(Trial::Store));
+        if is_should { case.should() } else { case }
+    };
+    verbs.iter().map(case).collect()
+}
+
+fn scenario_trial(verb: Verb, words: &[&str], files: &str) -> Result<StoreTrial> {
+    let scenario = Scenario::parse(files)?;
+    let mut options: Vec<_> =
+        words.iter().filter(|word| word.contains('=')).map(ToString::to_string).collect();
+    let value_of = |name| words.iter().find_map(|word| word.strip_prefix(name));
+    options.extend(value_of("now=").is_none().then(|| "now=100000".into()));
+    match (words[0], verb) {
+        ("both", Verb::Read) => {
+            options.extend(value_of("versions=").map(|count| format!("read_versions={count}")))
+        }
+        ("minor", _) => options.extend(scenario.entry_names().skip(1).map(|name| format!("minor={name}"))),
+        _ => {}
+    }
+    let mut trial = scenario.trial(verb, options)?;
+    if words[0] == "refuse" {
+        trial.queries[0].expected = None;
+    }
+    if words.contains(&"ids") {
+        trial.compared = Fields::ALL;
+    }
+    Ok(trial)
+}
+
+fn recorded_case(line: &'static str) -> Case {
+    let [verb, seed, kept] = line.split(' ').collect::<Vec<_>>()[..] else { panic!("not an answer: {line}") };
+    let (id, is_read) = (format!("store/{verb}/random/{seed}"), verb == "read");
+    let (verb, rule) =
+        if is_read { (Verb::Read, Rule::StoreMerge) } else { (Verb::Compact, Rule::StoreMajorCompaction) };
+    let build = move || Ok(Trial::Store(random_family(verb, seed.parse()?, u64::from_str_radix(kept, 16)?)?));
+    Case::new(id, rule, build).origin("answered by a region of HBase 2.6.4")
+}
+
+/// The family's whole table, in its place in an HBase tree, where its links lead.
+fn golden_trial(family: &GoldenFamily) -> Result<StoreTrial> {
+    let scratch = tempfile::tempdir()?;
+    let folder = family.extract(scratch.path())?;
+    let tables = folder.ancestors().nth(3).unwrap_or(&folder);
+    let in_tree = |path: &Path| anyhow::Ok(Path::new("data/default").join(path.strip_prefix(tables)?));
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(tables).sort_by_file_name() {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            files.push((in_tree(entry.path())?, fs::read(entry.path())?));
+        }
+    }
+    let expected = Some(family.cells().into_iter().map(golden_cell).collect::<Result<_, _>>()?);
+    Ok(StoreTrial {
+        files,
+        folder: in_tree(&folder)?,
+        compared: Fields::ALL.without(Part::SequenceId).without(Part::Tags),
+        queries: vec![StoreQuery { verb: Verb::Read, options: family.options.clone(), expected }],
+    })
+}
