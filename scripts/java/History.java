@@ -1,4 +1,5 @@
 import java.io.IOException;
+import java.net.URL;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -39,6 +40,7 @@ public final class History {
 
   public static void main(String[] args) throws IOException {
     History history = new History();
+    hideHadoopDefaults();
     new Protocol()
         .verb("open", history::open)
         .verb("close", (none, reply) -> history.open.close())
@@ -50,6 +52,16 @@ public final class History {
         .verb("split", history::split)
         .verb("read", (options, reply) -> history.open.read(new Options(options), reply))
         .serve();
+  }
+
+  /** HBase parses Hadoop's defaults anew for each file that it writes, which took two thirds of a history's time. */
+  private static void hideHadoopDefaults() {
+    Thread.currentThread().setContextClassLoader(new ClassLoader(History.class.getClassLoader()) {
+      @Override
+      public URL getResource(String name) {
+        return name.endsWith("-default.xml") ? null : super.getResource(name);
+      }
+    });
   }
 
   /** `open ROOT REGION_ID OPTION...` writes the table's descriptor and answers with the family's folder. */
