@@ -9,9 +9,9 @@ pub fn push_number(out: &mut Vec<u8>, number: impl itoa::Integer) {
     out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
 
-/// Appends `row/family:qualifier/timestamp/Type/vlen=N/seqid=N`, as HBase's cells print themselves.
+/// Appends `row/family:qualifier/timestamp/Type`.
 #[inline]
-pub fn push_key(out: &mut Vec<u8>, key: Key<'_>, value_length: usize, sequence_id: i64) {
+pub fn push_bare_key(out: &mut Vec<u8>, key: Key<'_>) {
     escape_into(out, key.row());
     out.push(b'/');
     if !key.family().is_empty() {
@@ -30,6 +30,12 @@ pub fn push_key(out: &mut Vec<u8>, key: Key<'_>, value_length: usize, sequence_i
         Some(name) => out.extend_from_slice(name.as_bytes()),
         None => push_number(out, key.cell_type().0),
     }
+}
+
+/// Appends `row/family:qualifier/timestamp/Type/vlen=N/seqid=N`, as HBase's cells print themselves.
+#[inline]
+pub fn push_key(out: &mut Vec<u8>, key: Key<'_>, value_length: usize, sequence_id: i64) {
+    push_bare_key(out, key);
     out.extend_from_slice(b"/vlen=");
     push_number(out, value_length);
     out.extend_from_slice(b"/seqid=");
@@ -53,4 +59,33 @@ pub fn push_cell(out: &mut Vec<u8>, cell: Cell<'_>) {
         out.push(b']');
     }
     out.push(b'\n');
+}
+
+/// How cells or reports are printed.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// Lines for people
+    Text,
+    /// One JSON object a line
+    Json,
+}
+
+impl Format {
+    /// Appends a cell as one line, unless its tag area is not whole tags.
+    #[inline]
+    pub fn push_cell(self, out: &mut Vec<u8>, cell: Cell<'_>) -> hfile_format::Result<()> {
+        hfile_format::Tags(cell.tags)
+            .try_for_each(|tag| tag.map(drop))
+            .map_err(|error| error.about(cell.key))?;
+        match self {
+            Self::Text => push_cell(out, cell),
+            Self::Json => crate::cell_json::push_cell(out, cell),
+        }
+        Ok(())
+    }
+}
+
+/// The bytes of a row that was typed as in the HBase shell.
+pub fn typed_row(text: &std::ffi::OsStr) -> Vec<u8> {
+    hfile_format::text::unescape(text.as_encoded_bytes())
 }

@@ -5,8 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
+use hfile_format::rewrite::Changes;
+use hfile_format::store::tree::may_hold_store_files;
 use hfile_format::{AesKey, ReadOptions, Reader, Source, WriteOptions};
+use walkdir::WalkDir;
 
+use crate::remote::Url;
 use crate::status::printable;
 
 const KEY_VARIABLE: &str = "HFILE_KEY";
@@ -59,11 +63,77 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Reader> {
 
 /// The bytes at a path.
 pub fn open_source(path: &Path) -> hfile_format::Result<Arc<dyn Source>> {
+    let path = without_file_scheme(path);
+    if let Some(url) = Url::of(path) {
+        return Ok(url.open()?);
+    }
     // Opening a named pipe would wait for its writer.
     if !fs::metadata(path)?.is_file() {
         return Err(std::io::Error::other("not a regular file").into());
     }
     Ok(Arc::new(File::open(path)?))
+}
+
+/// Hadoop's tools write a local path as `file:/...` or `file:///...`.
+pub fn without_file_scheme(path: &Path) -> &Path {
+    let local =
+        path.to_str().and_then(|text| text.strip_prefix("file:")).filter(|rest| rest.starts_with('/'));
+    local.map_or(path, Path::new)
+}
+
+/// The path from the root, which tells the region and the table that a file is in.
+pub fn absolute(path: &Path) -> PathBuf {
+    let path = without_file_scheme(path);
+    let folder = path.parent().filter(|_| Url::of(path).is_none());
+    let folder = folder.and_then(|folder| Path::new(".").join(folder).canonicalize().ok());
+    folder.zip(path.file_name()).map_or(path.to_owned(), |(folder, name)| folder.join(name))
+}
+
+/// A file that [`list`] found, or a place where it could not look.
+pub struct Entry {
+    pub path: PathBuf,
+    /// The part of the path below the one that was listed.
+    pub within: PathBuf,
+    pub size: hfile_format::Result<u64>,
+}
+
+/// The files below a folder, sorted; for a file, that file.
+pub fn list(top: &Path) -> hfile_format::Result<Vec<Entry>> {
+    let entry = |within: &Path, size| {
+        let path = if within.as_os_str().is_empty() { top.to_owned() } else { top.join(within) };
+        Entry { path, within: within.to_owned(), size }
+    };
+    let local = without_file_scheme(top);
+    if let Some(url) = Url::of(local) {
+        return Ok(url.list()?.into_iter().map(|(within, size)| entry(within.as_ref(), Ok(size))).collect());
+    }
+    let metadata = fs::metadata(local)?;
+    if !metadata.is_dir() {
+        return Ok(vec![entry("".as_ref(), Ok(metadata.len()))]);
+    }
+    let is_wanted = |found: &walkdir::DirEntry| {
+        found.depth() == 0
+            || !found.file_type().is_dir()
+            || may_hold_store_files(&found.file_name().to_string_lossy())
+    };
+    let below = |path: &Path| path.strip_prefix(local).unwrap_or(path).to_owned();
+    let mut entries = Vec::new();
+    for found in
+        WalkDir::new(local).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted)
+    {
+        match found.and_then(|found| Ok((found.metadata()?, found))) {
+            Ok((metadata, found)) if metadata.is_file() => {
+                entries.push(entry(&below(found.path()), Ok(metadata.len())))
+            }
+            // The files behind a link to a folder above it are listed anyway.
+            Err(error) if error.loop_ancestor().is_none() => {
+                let within = below(error.path().unwrap_or(local));
+                entries.push(entry(&within, Err(std::io::Error::from(error).into())));
+            }
+            _ => {}
+        }
+    }
+    Ok(entries)
 }
 
 /// A path as messages show it.
@@ -73,5 +143,5 @@ pub fn name_of(path: &Path) -> String {
 
 /// Applies `name=value` arguments. A name that is not known is a wrong call.
 pub fn set_options(options: &mut WriteOptions, pairs: &[String]) -> Result<()> {
-    pairs.iter().try_for_each(|pair| options.set_pair(pair)).map_err(|error| anyhow!("{}", error.message()))
+    Ok(Changes(pairs).apply(options)?)
 }

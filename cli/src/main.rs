@@ -1,10 +1,13 @@
 //! The `hfile` command. Each subcommand parses its arguments, calls a library and prints.
 
 mod adapter_args;
+mod cell_json;
 mod cell_text;
 mod commands;
 mod input;
+mod lines;
 mod output_file;
+mod remote;
 mod status;
 mod stdout;
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempPath;
 
-use crate::input::name_of;
+use crate::input::{name_of, without_file_scheme};
 
 /// The permission to replace a file.
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ impl OutputArgs {
             ensure!(existing.is_file(), "it exists, and is not a regular file");
             let is_output =
                 |input: &&Path| input.is_file() && same_file::is_same_file(input, path).unwrap_or(false);
-            if inputs.iter().any(is_output) {
+            if inputs.iter().map(|input| without_file_scheme(input)).any(|input| is_output(&input)) {
                 bail!("it is the input, which is never replaced");
             }
             ensure!(self.force, "it exists; --force replaces it");

@@ -11,7 +11,7 @@ use crate::protobuf::{self, Schema};
 use crate::text::Escaped;
 use crate::{Comparator, Compression, Error, Result, Rule, Source, Structure, Version};
 
-const MAGIC: &[u8; 8] = b"TRABLK\"$";
+pub(crate) const MAGIC: &[u8; 8] = b"TRABLK\"$";
 const FIXED_COMPARATOR_BYTES: usize = 128;
 
 /// The trailer's fields.

@@ -6,8 +6,16 @@ use crate::Global;
 use crate::status::Status;
 
 mod adapter;
+mod cells;
 mod completions;
 mod conform;
+mod dump;
+mod get;
+mod layout;
+mod rewrite;
+mod salvage;
+mod verify;
+mod write;
 
 macro_rules! commands {
     ($($name:ident => $module:ident,)*) => {
@@ -28,6 +36,14 @@ macro_rules! commands {
 
 commands! {
     // One file.
+    Dump => dump,
+    Layout => layout,
+    Cells => cells,
+    Write => write,
+    Get => get,
+    Verify => verify,
+    Rewrite => rewrite,
+    Salvage => salvage,
 
     // A column family.
 

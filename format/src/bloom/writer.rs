@@ -105,14 +105,31 @@ impl BloomWriter {
         }
     }
 
+    /// The size and capacity of a chunk that ends with this many keys, of which there is at least one.
+    fn folded(&self, keys: usize) -> (usize, usize) {
+        let (mut size, mut capacity) = (self.chunk_size, self.chunk_capacity);
+        while size % 2 == 0 && capacity > 2 * keys {
+            (size, capacity) = (size / 2, capacity / 2);
+        }
+        (size, capacity)
+    }
+
+    /// Whether this writer, given as many keys, would arrive at the sizes in `other`.
+    pub fn would_match(&self, other: &BloomMetadata) -> bool {
+        let capacity = self.chunk_capacity as u64;
+        let full_chunks = other.key_count.saturating_sub(1) / capacity;
+        let (size, room) = self.folded((other.key_count - full_chunks * capacity).max(1) as usize);
+        full_chunks + 1 == other.chunks.len() as u64
+            && self.metadata.hash_count == other.hash_count
+            && full_chunks * self.chunk_size as u64 + size as u64 == other.total_bytes
+            && full_chunks * capacity + room as u64 == other.max_keys
+    }
+
     pub fn close_chunk(&mut self) {
         if self.probes.is_empty() {
             return;
         }
-        let (mut size, mut capacity) = (self.chunk_size, self.chunk_capacity);
-        while size % 2 == 0 && capacity > 2 * self.probes.len() {
-            (size, capacity) = (size / 2, capacity / 2);
-        }
+        let (size, capacity) = self.folded(self.probes.len());
         self.metadata.total_bytes += size as u64;
         self.metadata.max_keys += capacity as u64;
         let (first_key, probes) = (std::mem::take(&mut self.first_key), std::mem::take(&mut self.probes));

@@ -59,6 +59,22 @@ impl IndexBlock {
         Ok(block)
     }
 
+    /// Decodes a root whose count was lost with the trailer.
+    pub(crate) fn decode_uncounted_root(payload: &[u8]) -> Option<Self> {
+        let untraced = &mut ();
+        let mut input = Input::new(payload, Rule::IndexRoot, untraced);
+        let mut count = 0;
+        // The last 16 bytes may be a mid key pointer, which can pass for an entry.
+        while !input.is_empty()
+            && decode_handle(&mut input).is_ok()
+            && input.vint_prefixed("key length", "key").is_ok()
+        {
+            count += 1;
+        }
+        let decode = |count| Self::decode_root(payload, count, 2, &mut ()).ok();
+        decode(count).or_else(|| decode(count.checked_sub(1)?))
+    }
+
     pub(crate) fn decode_root_entries(input: &mut Input<'_, '_, impl Trace>, count: u32) -> Result<Self> {
         let mut block = Self::with_room(count as usize, input.rest().len());
         for _ in 0..count {

@@ -19,7 +19,7 @@ use crate::varint::put_vint;
 use crate::{Error, ErrorKind, Key, OwnedKey, Result, Rule, protobuf};
 
 /// Twice the size of a reference with the longest possible row.
-const MAX_REFERENCE_BYTES: u64 = 1 << 16;
+pub(super) const MAX_REFERENCE_BYTES: u64 = 1 << 16;
 
 /// What a region's split leaves in a daughter: which half of the parent's file is the daughter's.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,10 +79,10 @@ impl Reference {
 /// A store file's name, taken apart.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Name<'a> {
-    file: &'a str,
+    pub file: &'a str,
     /// Namespace, table and region.
     link: Option<[&'a str; 3]>,
-    parent: Option<&'a str>,
+    pub parent: Option<&'a str>,
 }
 
 impl<'a> Name<'a> {
@@ -136,6 +136,11 @@ impl<'a> Name<'a> {
 
     /// The HFile that this name in the folder `family` stands for.
     pub fn locate(&self, family: &Path) -> Result<PathBuf> {
+        self.locate_by(family, &|place| Ok(place.exists()))
+    }
+
+    /// The same in any file system, which `exists` asks.
+    pub fn locate_by(&self, family: &Path, exists: &dyn Fn(&Path) -> Result<bool>) -> Result<PathBuf> {
         let above = |levels| family.ancestors().nth(levels).unwrap_or(family);
         let in_region = |table: &Path, region| {
             table.join(region).join(family.file_name().unwrap_or_default()).join(self.file)
@@ -154,8 +159,10 @@ impl<'a> Name<'a> {
                 (Rule::StoreLink, "the linked file", tables.map(|table| in_region(&table, region)).collect())
             }
         };
-        if let Some(found) = places.iter().find(|place| place.exists()) {
-            return Ok(found.clone());
+        for place in &places {
+            if exists(place)? {
+                return Ok(place.clone());
+            }
         }
         let missing = Error::new(ErrorKind::Damaged, Some(rule), "no such file");
         let elsewhere = if places.len() > 1 { ", and is not in the archive" } else { "" };

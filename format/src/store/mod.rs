@@ -28,6 +28,7 @@ mod merge;
 mod region;
 mod scanner;
 mod settings;
+pub mod tree;
 
 pub use compact::{Compaction, CompactionSummary};
 pub use deletes::Marker;

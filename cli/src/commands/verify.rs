@@ -1,0 +1,230 @@
+//! `hfile verify`
+
+use std::collections::BTreeMap;
+use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use hfile_format::pipeline::Pipeline;
+use hfile_format::store::tree::{Role, role_in_tree, role_of, target_of};
+use hfile_format::verify::{Finding, Report, Severity, verify};
+use hfile_format::{ErrorKind, ReadOptions};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
+
+use crate::Global;
+use crate::cell_text::Format;
+use crate::input::{self, Entry, KeyArgs, name_of};
+use crate::lines::Lines;
+use crate::status::{Status, printable};
+use crate::stdout::Stdout;
+
+/// A file of this size gets all threads to itself. Smaller ones get one each.
+const LARGE_FILE_BYTES: u64 = 16 << 20;
+
+/// Check all that can be checked in files, or in every store file of a tree
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  hfile verify FILE
+  hfile verify /hbase --format json > report.jsonl
+  find . -name '*.hfile' | hfile verify -")]
+pub struct Args {
+    /// Files and folders; - or none at all reads them from standard input, one a line
+    paths: Vec<PathBuf>,
+    /// How to print each file's result
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Only list the files that would be checked
+    #[arg(long, conflicts_with = "format")]
+    list: bool,
+    #[command(flatten)]
+    keys: KeyArgs,
+}
+
+pub fn run(args: Args, global: &Global) -> Result<Status> {
+    let (keys, threads) = (args.keys.read_options()?, global.threads());
+    let entries = entries(&args.paths)?;
+    let size_of = |entry: &Entry| *entry.size.as_ref().unwrap_or(&0);
+    let mut printer = Printer {
+        args: &args,
+        out: Stdout::for_verdict(),
+        progress: progress_bar(entries.iter().map(size_of).sum())?,
+        counts: BTreeMap::new(),
+        status: Status::Success,
+    };
+    let is_alone = entries.len() == 1;
+    let mut checks = Pipeline::new(threads);
+    for entry in entries {
+        let (keys, only_lists) = (keys.clone(), args.list);
+        let has_all_threads = is_alone || (size_of(&entry) >= LARGE_FILE_BYTES && !only_lists);
+        while (has_all_threads || checks.is_full())
+            && let Some(checked) = checks.take()
+        {
+            printer.print(checked)?;
+        }
+        if has_all_threads {
+            printer.print(check(entry, &keys, threads, only_lists))?;
+        } else {
+            checks.submit(0, move || check(entry, &keys, 1, only_lists));
+        }
+    }
+    while let Some(checked) = checks.take() {
+        printer.print(checked)?;
+    }
+    printer.finish()
+}
+
+fn entries(paths: &[PathBuf]) -> Result<Vec<Entry>> {
+    if paths.is_empty() && std::io::stdin().is_terminal() {
+        bail!("name the files or folders to verify, or pipe a list of them in");
+    }
+    let mut entries = Vec::new();
+    let mut add = |path: &Path| match input::list(path) {
+        Ok(found) => entries.extend(found),
+        Err(error) => entries.push(Entry { path: path.to_owned(), within: PathBuf::new(), size: Err(error) }),
+    };
+    let standard_input = [PathBuf::from("-")];
+    for path in if paths.is_empty() { &standard_input } else { paths } {
+        if *path != standard_input[0] {
+            add(path);
+            continue;
+        }
+        let mut lines = Lines::open(path)?;
+        while let Some(line) = lines.next_line()? {
+            add(Path::new(&*String::from_utf8_lossy(line)));
+        }
+    }
+    Ok(entries)
+}
+
+fn progress_bar(bytes: u64) -> Result<ProgressBar> {
+    if !std::io::stderr().is_terminal() {
+        return Ok(ProgressBar::hidden());
+    }
+    let style = ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left")?;
+    let bar = ProgressBar::new(bytes).with_style(style);
+    bar.tick();
+    Ok(bar)
+}
+
+struct Checked {
+    entry: Entry,
+    role: Role,
+    /// The HFile that a reference or link stands for, which is what the report is about.
+    target: Option<PathBuf>,
+    report: Report,
+}
+
+fn check(entry: Entry, keys: &ReadOptions, threads: usize, only_lists: bool) -> Checked {
+    let open = &input::open_source;
+    let was_named = entry.within.as_os_str().is_empty() || entry.size.is_err();
+    let path = input::absolute(&entry.path);
+    let role = if was_named { role_of(&path, open) } else { role_in_tree(&path, &entry.within, open) };
+    let mut target = None;
+    let mut read = || {
+        entry.size.clone()?;
+        if role == Role::Other || only_lists {
+            return Ok(Report::default());
+        } else if role != Role::HFile {
+            target = Some(target_of(&path, open)?);
+        }
+        Ok(verify(open(target.as_ref().unwrap_or(&path))?, keys, threads))
+    };
+    let report = read().unwrap_or_else(|error: hfile_format::Error| {
+        let severity =
+            if error.kind() == ErrorKind::Damaged { Severity::Damage } else { Severity::Unchecked };
+        Report { findings: vec![Finding { severity, error }], ..Report::default() }
+    });
+    Checked { entry, role, target, report }
+}
+
+impl Checked {
+    fn outcome(&self) -> (&'static str, Status) {
+        let kinds = self.report.findings.iter().filter(|finding| finding.severity != Severity::Quirk);
+        match kinds.map(|finding| finding.error.kind()).max_by_key(|&kind| Status::from(kind)) {
+            None if self.role == Role::Other => ("skipped", Status::Success),
+            None => ("ok", Status::Success),
+            Some(kind @ ErrorKind::Damaged) => ("damaged", kind.into()),
+            Some(kind @ ErrorKind::Unsupported) => ("unsupported", kind.into()),
+            Some(kind @ ErrorKind::Locked) => ("locked", kind.into()),
+            Some(kind) => ("unreadable", kind.into()),
+        }
+    }
+
+    fn to_json(&self) -> serde_json::Value {
+        let finding = |Finding { severity, error }: &Finding| {
+            json!({
+                "severity": severity.to_string(),
+                "structure": error.structure().map(|structure| structure.to_string()),
+                "offset": error.offset(),
+                "rule": error.rule().map(|rule| rule.to_string()),
+                "message": error.message(),
+            })
+        };
+        json!({
+            "path": self.entry.path.to_string_lossy(),
+            "kind": self.role.to_string(),
+            "target": self.target.as_deref().map(Path::to_string_lossy),
+            "outcome": self.outcome().0,
+            "bytes": self.entry.size.as_ref().ok(),
+            "cells": self.report.cells,
+            "blocks": self.report.blocks,
+            "findings": self.report.findings.iter().map(finding).collect::<Vec<_>>(),
+        })
+    }
+}
+
+struct Printer<'a> {
+    args: &'a Args,
+    out: Stdout,
+    progress: ProgressBar,
+    counts: BTreeMap<(Status, &'static str), u64>,
+    status: Status,
+}
+
+impl Printer<'_> {
+    fn print(&mut self, checked: Checked) -> Result<()> {
+        let (outcome, status) = checked.outcome();
+        *self.counts.entry((status, outcome)).or_default() += 1;
+        self.status = self.status.max(status);
+        self.progress.inc(*checked.entry.size.as_ref().unwrap_or(&0));
+        let Checked { entry, role, target, report } = &checked;
+        let name = name_of(&entry.path);
+        if *role == Role::Other {
+            return Ok(());
+        }
+        let mut text = if self.args.list {
+            if let Some(finding) = report.worst() {
+                self.progress.suspend(|| crate::status::report(&anyhow::anyhow!("{name}: {finding}")));
+                return Ok(());
+            }
+            name
+        } else if self.args.format == Format::Json {
+            checked.to_json().to_string()
+        } else {
+            let through = target.as_ref().map(|target| format!(" (a {role} to {})", name_of(target)));
+            let cells =
+                if status == Status::Success { format!(", {} cells", report.cells) } else { String::new() };
+            let findings: String =
+                report.findings.iter().map(|finding| format!("\n  {}", printable(finding))).collect();
+            format!("{name}{}: {outcome}{cells}{findings}", through.unwrap_or_default())
+        };
+        text.push('\n');
+        Ok(self.progress.suspend(|| self.out.write_all(text.as_bytes()).and_then(|()| self.out.flush()))?)
+    }
+
+    fn finish(mut self) -> Result<Status> {
+        self.progress.finish_and_clear();
+        let is_one_file = self.counts.values().sum::<u64>() == 1
+            && !self.counts.contains_key(&(Status::Success, "skipped"));
+        if self.args.format == Format::Text && !self.args.list && !is_one_file {
+            self.counts.entry((Status::Success, "ok")).or_default();
+            let counts: Vec<_> =
+                self.counts.iter().map(|((_, outcome), count)| format!("{count} {outcome}")).collect();
+            writeln!(self.out, "{}", counts.join(", "))?;
+        }
+        self.out.flush()?;
+        Ok(self.status)
+    }
+}

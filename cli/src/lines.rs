@@ -1,0 +1,72 @@
+//! Lists and JSON lines as people save them: with any line ends, a byte-order mark, and blank lines.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::input::name_of;
+
+/// The longest line: a cell of the largest size, escaped twice.
+const MAX_LINE_BYTES: usize = 5 * hfile_format::limits::MAX_BLOCK_BYTES;
+
+pub struct Lines {
+    input: BufReader<Box<dyn Read>>,
+    name: String,
+    line: Vec<u8>,
+    number: u64,
+    previous_end: u8,
+}
+
+impl Lines {
+    /// Reads a file, or standard input for `-`.
+    pub fn open(path: &Path) -> Result<Self> {
+        let (input, name): (Box<dyn Read>, _) = match path.to_str() {
+            Some("-") => (Box::new(io::stdin()), "standard input".to_owned()),
+            _ => (Box::new(File::open(path).with_context(|| name_of(path))?), name_of(path)),
+        };
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+        let input = BufReader::with_capacity(64 << 10, Box::new(text) as Box<dyn Read>);
+        Ok(Self { input, name, line: Vec::new(), number: 0, previous_end: 0 })
+    }
+
+    /// The next line that is not blank, without its end.
+    pub fn next_line(&mut self) -> Result<Option<&[u8]>> {
+        loop {
+            let has_end = self.read_line().with_context(|| self.place())?;
+            if !self.line.trim_ascii().is_empty() {
+                return Ok(Some(&self.line));
+            } else if !has_end {
+                return Ok(None);
+            }
+        }
+    }
+
+    fn read_line(&mut self) -> io::Result<bool> {
+        self.line.clear();
+        self.number += 1;
+        while let buffer @ [_, ..] = self.input.fill_buf()? {
+            let length = memchr::memchr2(b'\n', b'\r', buffer).unwrap_or(buffer.len());
+            self.line.extend_from_slice(&buffer[..length]);
+            let end = buffer.get(length).copied();
+            self.input.consume(length + usize::from(end.is_some()));
+            if let Some(end) = end {
+                let completes_crlf = std::mem::replace(&mut self.previous_end, end) == b'\r' && end == b'\n';
+                self.number -= u64::from(completes_crlf && self.line.is_empty());
+                return Ok(true);
+            } else if self.line.len() > MAX_LINE_BYTES {
+                return Err(io::Error::other(format!(
+                    "the line is over the limit of {MAX_LINE_BYTES} bytes"
+                )));
+            }
+        }
+        Ok(false)
+    }
+
+    /// The file and line that were read last, for a message.
+    pub fn place(&self) -> String {
+        format!("{}, line {}", self.name, self.number)
+    }
+}

@@ -1,0 +1,78 @@
+//! Works out the settings that gave a data index its shape.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use crate::index::{IndexBlock, non_root_type};
+use crate::{CellType, Comparator, IndexKeys, Key, Reader, Result, Version, WriteOptions};
+
+/// The blocks that are read of each level. A few pin the chunk size down.
+const SAMPLED_BLOCKS: usize = 64;
+
+/// The chunk sizes that would have cut the blocks seen so far as they are cut.
+struct Bounds {
+    low: usize,
+    high: usize,
+}
+
+impl Bounds {
+    /// A block is closed by the first entry that takes it to the chunk size.
+    fn narrow(&mut self, block: &IndexBlock, size: fn(&IndexBlock) -> usize, is_last: bool) {
+        let mut shorter = IndexBlock::default();
+        block.entries().rev().skip(1).for_each(|(handle, key)| shorter.push(handle, key));
+        if !shorter.is_empty() {
+            self.low = self.low.max(size(&shorter) + 1);
+        }
+        if !is_last {
+            self.high = self.high.min(size(block));
+        }
+    }
+}
+
+pub(super) fn infer(reader: &Reader, options: &mut WriteOptions) -> Result<()> {
+    let root = reader.root_index();
+    let mut bounds = Bounds { low: 1, high: super::UNLIMITED_BLOCK_SIZE };
+    let (mut level, mut is_whole) = (vec![Arc::clone(root)], true);
+    for height in (1..reader.trailer().index_levels as usize).rev() {
+        let children = || level.iter().flat_map(|block| block.entries());
+        is_whole &= children().count() <= SAMPLED_BLOCKS;
+        let read = |(handle, _)| reader.index_block(handle, non_root_type(height - 1));
+        level = children().take(SAMPLED_BLOCKS).map(read).collect::<Result<_>>()?;
+        for (position, block) in level.iter().enumerate() {
+            let is_last = is_whole && position + 1 == level.len();
+            match (height, position) {
+                (1, _) => bounds.narrow(block, IndexBlock::non_root_size, is_last),
+                // A level's first block is also held open until it has more than the fewest entries.
+                (_, 0) => options.min_index_entries = options.min_index_entries.min((block.len() - 1).max(1)),
+                _ => bounds.narrow(block, IndexBlock::root_size, is_last),
+            }
+        }
+    }
+    if reader.trailer().index_levels <= 1 {
+        bounds.narrow(root, IndexBlock::non_root_size, true);
+    } else if root.len() > options.min_index_entries && root.root_size() <= bounds.high {
+        bounds.low = bounds.low.max(root.root_size());
+    } else {
+        options.min_index_entries = options.min_index_entries.max(root.len());
+    }
+    if !(bounds.low..=bounds.high).contains(&options.index_chunk_size) {
+        let high = bounds.high.min(2 * bounds.low.max(options.index_chunk_size));
+        options.index_chunk_size = roundest(bounds.low..=high).unwrap_or(options.index_chunk_size);
+    }
+
+    let mut keys = level.iter().flat_map(|block| block.entries()).skip(1).peekable();
+    let could_be_short = options.version >= Version::V2_3 && options.comparator == Comparator::Cell;
+    if could_be_short
+        && is_whole
+        && keys.peek().is_some()
+        && keys.all(|(_, key)| Key::trusted(key).cell_type() != CellType::MAXIMUM)
+    {
+        options.index_keys = IndexKeys::First;
+    }
+    Ok(())
+}
+
+/// The number in `range` that the highest power of two divides.
+fn roundest(range: RangeInclusive<usize>) -> Option<usize> {
+    (0..usize::BITS).rev().map(|bits| range.end() >> bits << bits).find(|round| range.contains(round))
+}

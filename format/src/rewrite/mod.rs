@@ -1,0 +1,205 @@
+//! Copying a file with some settings changed, and all else kept.
+//!
+//! ```
+//! use hfile_format::rewrite::Rewrite;
+//! use hfile_format::{ReadOptions, Reader, WriteOptions, write_to_vec};
+//!
+//! let reader = Reader::new(write_to_vec([], &WriteOptions::default())?, &ReadOptions::default())?;
+//! let copy = Rewrite::plan(&reader, &["compression=GZ".to_owned()], None)?.run(&reader, Vec::new())?;
+//! # Ok::<(), hfile_format::Error>(())
+//! ```
+
+mod bloom;
+mod index;
+
+use std::io::Write;
+
+pub(crate) use bloom::type_of as bloom_type_of;
+
+use crate::block::{BlockType, Payload};
+use crate::limits::MAX_BLOCK_BYTES;
+use crate::{
+    AesKey, Cell, Comparator, Encoding, Encryption, Error, ErrorKind, Reader, Result, Rule, Structure,
+    TagStorage, Version, WriteOptions, Writer, ZstdLayout, info_keys,
+};
+
+/// A block size that closes no block, so that the copy's blocks can end where the original's do.
+pub(crate) const UNLIMITED_BLOCK_SIZE: usize = MAX_BLOCK_BYTES / 2;
+
+/// The settings that a caller asked for, as `name=value`.
+#[derive(Clone, Copy)]
+pub struct Changes<'a>(pub &'a [String]);
+
+impl Changes<'_> {
+    /// Whether one of them sets `name`.
+    pub fn names(self, name: &str) -> bool {
+        self.0.iter().any(|pair| pair.split_once('=').is_some_and(|(known, _)| known == name))
+    }
+
+    /// Sets them. An unknown name is the caller's mistake, like a bad value.
+    pub fn apply(self, options: &mut WriteOptions) -> Result<()> {
+        self.0
+            .iter()
+            .try_for_each(|pair| options.set_pair(pair))
+            .map_err(|error| Error::invalid(error.message()))
+    }
+}
+
+/// The settings that would write this file again, without the master key and the block size.
+///
+/// What the file does not record is worked out from its index and its Bloom filters.
+pub fn settings_of(reader: &Reader) -> Result<WriteOptions> {
+    let (blocks, shape) = (reader.blocks(), reader.cell_shape());
+    let mut options = WriteOptions {
+        version: blocks.version,
+        encoding: shape.encoding,
+        tags: shape.tags,
+        sequence_ids: shape.sequence_ids,
+        comparator: reader.comparator(),
+        codec: blocks.codec.clone(),
+        create_time: reader.file_info().get(info_keys::CREATE_TIME)?.unwrap_or(0),
+        file_info: Some(reader.file_info().clone()),
+        ..WriteOptions::default()
+    };
+    if let Some(key) = &blocks.key {
+        (options.encryption, options.key_hash) = (Encryption::Aes, key.hash);
+    }
+    let (header, handle) = blocks.header_at(reader.loaded().file_info_offset)?;
+    if header.bytes_per_checksum as usize >= header.version.header_size() {
+        (options.checksum, options.bytes_per_checksum) = (header.checksum_type, header.bytes_per_checksum);
+    }
+    if options.codec.compression == crate::Compression::Zstd {
+        let mut stored = Payload::default();
+        blocks.read_stored_into(handle, BlockType::FileInfo, &mut stored)?;
+        options.codec.zstd_layout = ZstdLayout::of(&stored);
+    }
+    for (handle, name) in reader.meta_index().entries() {
+        let bytes =
+            blocks.decode(handle, BlockType::Meta, Structure::MetaBlock, |bytes| Ok(bytes.to_vec()))?;
+        options.meta_blocks.insert(name.to_vec(), bytes);
+    }
+    if shape.encoding == Encoding::PrefixTree {
+        let mut cursor = reader.cursor();
+        while let Some(cell) = cursor.next_cell()? {
+            make_room_for(cell, &mut options);
+        }
+    }
+    index::infer(reader, &mut options)?;
+    bloom::infer(reader, &mut options);
+    Ok(options)
+}
+
+/// PREFIX_TREE blocks hold tags and sequence ids whatever the file info says.
+pub(crate) fn make_room_for(cell: Cell<'_>, options: &mut WriteOptions) {
+    options.sequence_ids |= cell.sequence_id != 0;
+    if !cell.tags.is_empty() && options.tags == TagStorage::Absent {
+        options.tags = TagStorage::Plain;
+    }
+}
+
+/// A copy that is about to be made.
+#[derive(Clone, Debug)]
+pub struct Rewrite {
+    /// The copy's settings.
+    pub options: WriteOptions,
+    /// What differs from the original though it was not asked for, and what today's HBase will not open.
+    pub notes: Vec<String>,
+    /// Whether data blocks end where the original's do, in place of a block size.
+    pub keeps_blocks: bool,
+    drops_tags: bool,
+}
+
+impl Rewrite {
+    /// Keeps every setting that `changes` does not name. `master_key` is for the copy.
+    ///
+    /// With no changes at all, a version that HBase 2 cannot open becomes 3.3.
+    pub fn plan(reader: &Reader, changes: &[String], master_key: Option<AesKey>) -> Result<Self> {
+        let mut kept = WriteOptions { master_key, ..settings_of(reader)? };
+        let mut notes = Vec::new();
+        let has_stray_tags = kept.version.major == 2 && kept.tags != TagStorage::Absent;
+        if changes.is_empty() && (kept.version < Version::V2_3 || has_stray_tags) {
+            notes.push(format!("the copy has version 3.3 in place of {}, for HBase 2", kept.version));
+            kept.version = Version::V3_3;
+        }
+        let has_no_tags = reader.file_info().get(info_keys::MAX_TAGS_LEN)? == Some(0);
+        let mut plan = Self::from_settings(kept, Changes(changes), has_no_tags)?;
+        plan.notes.extend(notes);
+        let unknown = |error: &Error| format!("the copy lacks a filter of unknown kind: {}", error.message());
+        plan.notes.extend(reader.loaded().unused_filters.iter().map(unknown));
+        Ok(plan)
+    }
+
+    /// Applies `changes` to `kept`, and refuses to lose tags or encryption unless they say so.
+    pub(crate) fn from_settings(kept: WriteOptions, changes: Changes<'_>, has_no_tags: bool) -> Result<Self> {
+        let (mut options, mut notes) = (kept, Vec::new());
+        changes.apply(&mut options)?;
+        if options.encoding == Encoding::PrefixTree && !changes.names("encoding") {
+            options.encoding = Encoding::FastDiff;
+            notes.push(
+                "the copy has encoding=FAST_DIFF in place of PREFIX_TREE, which HBase 2 dropped".to_owned(),
+            );
+        }
+        if options.version.major == 2 {
+            if has_no_tags && !changes.names("tags") {
+                options.tags = TagStorage::Absent;
+            }
+            let refuse =
+                |what, drop| Error::invalid(format!("version 2 has no {what}: add version=3.3, or {drop}"));
+            if options.tags != TagStorage::Absent {
+                return Err(refuse("tags", "tags=false to drop them"));
+            } else if options.encryption == Encryption::Aes {
+                return Err(refuse("encryption", "encryption=NONE to write the cells in clear"));
+            }
+        }
+        if options.version < Version::V2_3 && !changes.names("version") {
+            notes.push(format!("HBase 2 does not open version {}: add version=3.3 for it", options.version));
+        }
+        if options.comparator == Comparator::Root {
+            notes.push("only HBase 0.94 opens a file of the root table".to_owned());
+        }
+        options.check()?;
+        let drops_tags = changes.names("tags");
+        Ok(Self { options, notes, keeps_blocks: !changes.names("block_size"), drops_tags })
+    }
+
+    /// A writer with these settings. If it [`keeps_blocks`](Self::keeps_blocks), the caller ends each block.
+    pub(crate) fn writer<W: Write>(&self, output: W) -> Result<Writer<W>> {
+        let block_size = if self.keeps_blocks { UNLIMITED_BLOCK_SIZE } else { self.options.block_size };
+        Writer::new(output, &WriteOptions { block_size, ..self.options.clone() })
+    }
+
+    /// Adds a cell, unless that would drop tags that no one asked to drop.
+    #[inline(always)]
+    pub(crate) fn append<W: Write>(&self, writer: &mut Writer<W>, cell: Cell<'_>) -> Result<()> {
+        if !cell.tags.is_empty() && self.options.tags == TagStorage::Absent && !self.drops_tags {
+            return Err(Error::invalid(format!("cell {} has tags: add tags=false to drop them", cell.key)));
+        }
+        writer.append(cell)
+    }
+
+    /// Copies the cells, on as many threads as the options say.
+    pub fn run<W: Write>(&self, reader: &Reader, output: W) -> Result<W> {
+        let mut writer = self.writer(output)?;
+        let mut cursor = reader.cursor().with_threads(self.options.threads);
+        let mut block = None;
+        while cursor.next_cell()?.is_some()
+            && let Some(cell) = cursor.current()
+        {
+            if self.keeps_blocks && block != cursor.current_block() {
+                block = cursor.current_block();
+                writer.end_block();
+            }
+            self.append(&mut writer, cell).map_err(|error| self.blame(reader, error))?;
+        }
+        writer.finish()
+    }
+
+    /// Cells that are out of the original's own order are its damage, not the caller's mistake.
+    #[cold]
+    fn blame(&self, reader: &Reader, error: Error) -> Error {
+        if error.rule() == Some(Rule::WriteOrder) && self.options.comparator == reader.comparator() {
+            return Error::new(ErrorKind::Damaged, Some(Rule::OrderCells), error.message());
+        }
+        error
+    }
+}

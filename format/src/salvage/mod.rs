@@ -1,0 +1,217 @@
+//! Saving the intact blocks of a damaged file.
+//!
+//! A [`Survey`] finds the blocks by their magics and checksums, and works out from them whatever was lost with
+//! the trailer and the file info. [`Survey::save`] then writes their cells as a new file.
+
+mod chain;
+mod guess;
+mod remains;
+
+use std::io::Write;
+use std::ops::Range;
+use std::sync::Arc;
+
+use guess::Dialect;
+use remains::Remains;
+
+use crate::block::{BlockReader, BlockType};
+use crate::encoding::DataBlock;
+use crate::fields::PayloadContext;
+use crate::layout::scan::Found;
+use crate::load_on_open::bloom_keys;
+use crate::rewrite::{Changes, Rewrite, bloom_type_of, make_room_for};
+use crate::{
+    AesKey, BloomType, ChecksumType, Compression, Encoding, Encryption, Error, FileInfo, OwnedKey,
+    ReadOptions, Result, Rule, Source, WriteOptions, info_keys, protobuf,
+};
+
+/// A stretch of the file that was not saved.
+#[derive(Clone, Debug)]
+pub struct Damage {
+    /// Where it lies.
+    pub range: Range<u64>,
+    /// What is wrong at its start.
+    pub error: Error,
+}
+
+/// A range of keys in which cells were lost, or may have been.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Loss {
+    /// The last key that was saved before it; `None` from the start of the file.
+    pub after: Option<OwnedKey>,
+    /// The first key that was saved after it; `None` to the end of the file.
+    pub before: Option<OwnedKey>,
+}
+
+/// What was saved, and what was not.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// The cells that were saved.
+    pub cells: u64,
+    /// The data blocks that held them.
+    pub blocks: u64,
+    /// The number of cells that the trailer states, if it is left.
+    pub stated_cells: Option<u64>,
+    /// The damage, by offset.
+    pub damage: Vec<Damage>,
+    /// The keys that were lost, in order.
+    pub losses: Vec<Loss>,
+    /// What was guessed or could not be kept.
+    pub notes: Vec<String>,
+}
+
+/// What is left of a file, and how to read it.
+pub struct Survey {
+    remains: Remains,
+    dialect: Dialect,
+    file_info: Option<FileInfo>,
+    changes: Vec<String>,
+}
+
+impl Survey {
+    /// Reads the whole file. `changes` are `name=value` settings for the new file. Where the old file no longer
+    /// says, `tags`, `seqids` and `comparator` describe it too.
+    pub fn new(source: Arc<dyn Source>, options: &ReadOptions, changes: &[String]) -> Result<Self> {
+        Changes(changes).apply(&mut WriteOptions::default())?;
+        let remains = Remains::find(source, options)?;
+        let (dialect, file_info) = guess::dialect(&remains, Changes(changes))?;
+        Ok(Self { remains, dialect, file_info, changes: changes.to_vec() })
+    }
+
+    pub(crate) fn decoding(&self) -> (BlockReader, PayloadContext) {
+        (self.dialect.blocks.clone(), PayloadContext { shape: self.dialect.shape, ..Default::default() })
+    }
+
+    /// Writes the cells of every intact data block. `master_key` is for the new file.
+    pub fn save(&self, output: impl Write, master_key: Option<AesKey>, threads: usize) -> Result<Outcome> {
+        let mut outcome = Outcome {
+            stated_cells: self.remains.trailer.as_ref().map(|trailer| trailer.cell_count),
+            damage: self.remains.damage.clone(),
+            ..Outcome::default()
+        };
+        let kept = WriteOptions { master_key, threads, ..self.settings(&mut outcome.notes)? };
+        let plan = Rewrite::from_settings(kept, Changes(&self.changes), false)?;
+        let mut writer = plan.writer(output)?;
+        let (mut block, mut last) = (DataBlock::default(), None::<(usize, OwnedKey)>);
+        let mut unchecked = 0;
+        let follows_without_loss = chain::follow_without_loss(&self.remains.data);
+        for (position, found) in self.remains.data.iter().enumerate() {
+            let last_key = last.as_ref().map(|(_, key)| key);
+            if let Err(error) = self.read(found, last_key, &mut block) {
+                let range = found.handle.offset..found.handle.end();
+                outcome.damage.push(Damage { range, error: guess::unless_fatal(error)? });
+                continue;
+            }
+            let saved_before = last.as_ref().map(|(position, _)| *position);
+            if saved_before != position.checked_sub(1) || !follows_without_loss[position] {
+                outcome
+                    .losses
+                    .push(Loss { after: last_key.cloned(), before: Some(block.cell(0).key.to_owned()) });
+            }
+            if plan.keeps_blocks {
+                writer.end_block();
+            }
+            block.cells().try_for_each(|cell| plan.append(&mut writer, cell))?;
+            last = Some((position, block.cell(block.len() - 1).key.to_owned()));
+            (outcome.blocks, outcome.cells) = (outcome.blocks + 1, outcome.cells + block.len() as u64);
+            unchecked += u64::from(!self.is_checked(found));
+        }
+        let saved_last =
+            last.as_ref().map(|(position, _)| position + 1).unwrap_or(0) == self.remains.data.len();
+        let stated_last_key = self.file_info.as_ref().and_then(|info| info.get_raw(info_keys::LAST_KEY));
+        let last_key = last.map(|(_, key)| key);
+        let reached_end = stated_last_key
+            .is_some_and(|key| Some(key) == last_key.as_ref().map(|key| key.as_key().as_bytes()));
+        if !reached_end && !(saved_last && self.remains.ends_without_loss) {
+            outcome.losses.push(Loss { after: last_key, before: None });
+        }
+        if outcome.blocks == 0 && !outcome.losses.is_empty() {
+            return Err(guess::nothing_left(&outcome.damage));
+        }
+        writer.finish()?;
+        outcome.damage.sort_by_key(|damage| damage.range.start);
+        outcome.notes.extend(plan.notes);
+        if unchecked > 0 {
+            outcome.notes.push(format!(
+                "{unchecked} of the saved blocks have no checksums, so damage within their values cannot be seen"
+            ));
+        }
+        Ok(outcome)
+    }
+
+    /// Whether a checksum covers the block: its own, or its codec's.
+    fn is_checked(&self, found: &Found) -> bool {
+        found.header.checksum_type != ChecksumType::Null
+            || matches!(self.dialect.blocks.codec.compression, Compression::Gz | Compression::Bzip2)
+    }
+
+    /// Reads a data block, and makes sure that all its cells can follow `last_key`.
+    fn read(&self, found: &Found, last_key: Option<&OwnedKey>, block: &mut DataBlock) -> Result<()> {
+        let Dialect { shape, comparator, .. } = self.dialect;
+        let mut read = || {
+            if found.is_doubtful && !self.is_checked(found) {
+                return Err(Error::damaged(Rule::BlockChecksum, "block next to damage", "checksums", "none"));
+            }
+            self.dialect.read(found, block)?;
+            if !self.is_checked(found) {
+                block.check_redundancy(shape)?;
+            }
+            guess::check_order(comparator, last_key.map(OwnedKey::as_key), block)
+        };
+        read().map_err(|error| error.at(crate::Structure::DataBlock, found.handle.offset))
+    }
+
+    /// The old file's settings as far as they are known, in a version that every HBase since 0.98 opens.
+    fn settings(&self, notes: &mut Vec<String>) -> Result<WriteOptions> {
+        let Dialect { blocks, shape, comparator } = &self.dialect;
+        let mut options = WriteOptions {
+            encoding: shape.encoding,
+            tags: shape.tags,
+            sequence_ids: shape.sequence_ids,
+            comparator: *comparator,
+            codec: blocks.codec.clone(),
+            meta_blocks: self.remains.meta_blocks(blocks, notes),
+            file_info: self.file_info.clone(),
+            ..WriteOptions::default()
+        };
+        if let Some(key) = &blocks.key {
+            (options.encryption, options.key_hash) = (Encryption::Aes, key.hash);
+        }
+        if self.remains.data.first().is_some_and(|found| found.header.checksum_type == ChecksumType::Crc32) {
+            options.checksum = ChecksumType::Crc32;
+        }
+        if shape.encoding == Encoding::PrefixTree {
+            let mut block = DataBlock::default();
+            for found in &self.remains.data {
+                if self.dialect.read(found, &mut block).is_ok() {
+                    block.cells().for_each(|cell| make_room_for(cell, &mut options));
+                }
+            }
+        }
+        if let Some(info) = &mut options.file_info {
+            options.create_time = info.get(info_keys::CREATE_TIME).unwrap_or_default().unwrap_or(0);
+            (options.bloom, options.bloom_prefix_length) =
+                bloom_type_of(bloom_keys(info).unwrap_or_default());
+            if !self.remains.damage.is_empty() && info.get_raw(info_keys::COMPACTION_EVENT).is_some() {
+                // HBase ignores the files named here, and they may be the only ones that still have the lost cells.
+                info.set_raw(info_keys::COMPACTION_EVENT, protobuf::MAGIC);
+            }
+        } else {
+            if self.remains.others.iter().any(|found| found.header.block_type == BlockType::BloomChunk) {
+                options.bloom = BloomType::Row;
+            }
+            notes.push(format!(
+                "the file info is lost; the blocks read as compression={} encoding={} tags={} seqids={}, and the \
+                 new file's sequence id is the highest of its cells",
+                blocks.codec.compression, shape.encoding, shape.tags, shape.sequence_ids
+            ));
+        }
+        if self.remains.trailer.is_none() && !Changes(&self.changes).names("comparator") {
+            notes.push(format!(
+                "the trailer is lost; the cells fit comparator={comparator}, and a file of hbase:meta needs \
+                 comparator=meta"
+            ));
+        }
+        Ok(options)
+    }
+}
