@@ -8,7 +8,7 @@ use super::file::StoreFile;
 use super::folder::{self, IgnoredFile, in_file};
 use super::judge::{Judge, Purpose, Verdict};
 use super::merge::Merge;
-use super::{FamilySettings, Rows, Scan, Scanner};
+use super::{FamilySettings, Rows, Scan, Scanner, is_region};
 use crate::text::Escaped;
 use crate::{AesKey, Error, OwnedCell, ReadOptions, Result, Rule};
 
@@ -38,6 +38,11 @@ impl Family {
     /// Opens the store files in `folder`, following references and links. It changes nothing on disk.
     pub fn open(folder: &Path, options: &ReadOptions) -> Result<Self> {
         let folder = folder.canonicalize().map_err(in_file(folder))?;
+        if is_region(&folder)? {
+            return Err(in_file(&folder)(Error::invalid(
+                "it holds folders, where a column family's holds store files",
+            )));
+        }
         let descriptor = match (folder.ancestors().nth(2), folder.file_name()) {
             (Some(table), Some(name)) => FamilyDescriptor::read_all(table)?.remove(name.as_encoded_bytes()),
             _ => None,

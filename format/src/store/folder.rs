@@ -22,6 +22,11 @@ pub(super) fn in_file<E: Into<Error>>(path: &Path) -> impl Fn(E) -> Error {
     move |error| error.into().about(Escaped(path.as_os_str().as_encoded_bytes()))
 }
 
+/// Checksum side files, HBase's own bookkeeping, and what MapReduce leaves beside its output.
+pub(super) fn is_hidden(name: &str) -> bool {
+    name.starts_with('.') || matches!(name, "_SUCCESS" | "_temporary")
+}
+
 /// The sorted names of a folder's entries, of folders if `folders` is true and of all else if not.
 pub(super) fn entry_names(folder: &Path, folders: bool) -> Result<Vec<String>> {
     let mut names = Vec::new();
@@ -43,8 +48,7 @@ pub(super) fn file_names(folder: &Path) -> Result<Vec<String>> {
 /// With `tracked`, the family keeps a list of its files, and any other is unfinished or obsolete.
 pub(super) fn list(folder: &Path, tracked: bool) -> Result<(Vec<String>, Vec<IgnoredFile>)> {
     let mut present = file_names(folder)?;
-    // Checksum side files, and the markers that MapReduce leaves.
-    present.retain(|name| !name.starts_with('.') && name != "_SUCCESS");
+    present.retain(|name| !is_hidden(name));
     let listed = if tracked { tracked_names(&folder.join(".filelist"))? } else { None };
     let (mut names, mut ignored) = (Vec::new(), Vec::new());
     for name in present {

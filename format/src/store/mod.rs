@@ -37,6 +37,6 @@ pub use file::{StoreFile, compaction_event};
 pub use folder::IgnoredFile;
 pub use judge::Verdict;
 pub use locate::Reference;
-pub use region::{RegionScanner, family_folders};
+pub use region::{RegionScanner, family_folders, is_region};
 pub use scanner::Scanner;
 pub use settings::{FamilySettings, KeepDeletedCells, Rows, Scan};

@@ -4,12 +4,19 @@ use std::path::{Path, PathBuf};
 
 use super::Scanner;
 use super::descriptor::FamilyDescriptor;
-use super::folder::{entry_names, in_file};
+use super::folder::{entry_names, in_file, is_hidden};
 use crate::text::Escaped;
 use crate::{Cell, Error, Result};
 
 /// Folders that a region keeps beside its families.
 const LOG_FOLDERS: [&str; 2] = ["recovered.edits", "recovered.wals"];
+
+/// Whether `folder` is a region's, and not a family's: it has a region's description, or folders and no files.
+pub fn is_region(folder: &Path) -> Result<bool> {
+    let has_visible =
+        |folders| Ok::<_, Error>(entry_names(folder, folders)?.iter().any(|name| !is_hidden(name)));
+    Ok(folder.join(".regioninfo").exists() || (has_visible(true)? && !has_visible(false)?))
+}
 
 /// The folders of the `named` families of a region, or of all its families if none is named.
 /// A family that the table has, and that has no folder yet, is left out.
@@ -19,7 +26,7 @@ pub fn family_folders(region: &Path, named: &[String]) -> Result<Vec<PathBuf>> {
     let is_described = |name: &String| described.contains_key(name.as_bytes());
     let mut names = entry_names(&region, true)?;
     // The folder of a family that was dropped from the table can linger.
-    names.retain(|name| !name.starts_with('.') && !LOG_FOLDERS.contains(&name.as_str()));
+    names.retain(|name| !is_hidden(name) && !LOG_FOLDERS.contains(&name.as_str()));
     names.retain(|name| described.is_empty() || is_described(name));
     if let Some(unknown) = named.iter().find(|name| !names.contains(name) && !is_described(name)) {
         return Err(in_file(&region)(Error::invalid(format!(
