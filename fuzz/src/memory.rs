@@ -25,7 +25,7 @@ pub fn cells(length: usize) -> usize {
 /// The most that `length` bytes decompress to, and what the codec needs to start with.
 pub fn expanded(compression: Compression, length: usize) -> (usize, usize) {
     match compression {
-        Compression::None => (length, 0),
+        Compression::None => (length, 2 << 20),
         Compression::Snappy => (22 * length, 2 << 20),
         Compression::Lz4 | Compression::Lzo => (255 * length, 2 << 20),
         Compression::Gz => (1032 * length, 2 << 20),

@@ -8,6 +8,10 @@ use crate::status::Status;
 mod adapter;
 mod cells;
 mod completions;
+mod fuzz;
+mod keep;
+mod replay;
+mod shrink;
 mod conform;
 mod dump;
 mod get;
@@ -52,6 +56,10 @@ commands! {
     Adapter => adapter,
 
     // Fuzzing.
+    Fuzz => fuzz,
+    Shrink => shrink,
+    Replay => replay,
+    Keep => keep,
 
     // The shell.
     Completions => completions,

@@ -23,6 +23,7 @@ pub fn all() -> Vec<Case> {
     let mut cases = catalog.cases;
     cases.extend(golden::cases());
     cases.extend(store::cases());
+    cases.extend(crate::regression::cases());
     for case in &mut cases {
         let is_of_case =
             |(_, starts): &&(&str, &[&str])| starts.iter().any(|start| case.id.starts_with(start));

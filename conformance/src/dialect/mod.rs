@@ -15,7 +15,7 @@ use hfile_format::{
 use crate::recipe::Recipe;
 
 /// One departure from what HBase's writer makes. It prints as a name that suits a case's id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Dialect {
     /// TIMERANGE as HBase 2.0.0 to 2.1.0 wrote it.
@@ -142,6 +142,19 @@ impl Dialect {
     /// Whether it changes only how payloads are compressed.
     pub fn is_of_codec(self) -> bool {
         matches!(self.rule(), Rule::CodecFraming | Rule::CodecStream)
+    }
+
+    /// Its name, less any value.
+    pub fn kind(self) -> &'static str {
+        match self {
+            Self::UnknownFileInfo(_) => "unknown-file-info",
+            Self::ComparatorName(_) => "comparator-name",
+            Self::Minor(_) => "minor",
+            Self::Groups(_) => "groups",
+            Self::Chunks(_) => "chunks",
+            Self::GzipLevel(_) => "gzip-level",
+            other => other.into(),
+        }
     }
 
     fn edit_file_info(self, info: &mut FileInfo) {

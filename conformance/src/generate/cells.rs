@@ -113,7 +113,8 @@ impl Style {
             14 => MAX_FAMILY_BYTES - dice.below(2),
             _ => 0,
         };
-        let has_tags = options.tags != TagStorage::Absent;
+        // A writer must drop the tags and sequence ids that its settings have no room for.
+        let has_tags = options.tags != TagStorage::Absent || dice.one_in(12);
         let parts = [Part::Row, Part::Qualifier, Part::Value, Part::Tags];
         let long = (size == Size::Long).then(|| dice.pick(&parts[..3 + usize::from(has_tags)]));
         let mut changes = [(); 3].map(|()| dice.some_of(&CHANGES));
@@ -129,7 +130,7 @@ impl Style {
             changes,
             long,
             timestamps: dice.some_of(&Numbers::ALL),
-            sequence_ids: if options.sequence_ids {
+            sequence_ids: if options.sequence_ids || dice.one_in(4) {
                 dice.some_of(&Numbers::ALL)
             } else {
                 vec![Numbers::Same]

@@ -36,7 +36,10 @@ pub enum Size {
 /// A valid file within `scope`.
 pub fn recipe(dice: &mut Dice, scope: &Scope, size: Size) -> Recipe {
     let mut options = settings::features(dice, scope, size);
-    let cells = cells(dice, &options, size);
+    let mut cells = cells(dice, &options, size);
+    if !scope.has_sequence_id_values {
+        cells.iter_mut().for_each(|cell| cell.sequence_id = 0);
+    }
     settings::sizes(dice, scope, size, &cells, &mut options);
     let mut recipe = Recipe::new(cells, options);
     if matches!(size, Size::Long | Size::Huge) && dice.one_in(4) {
@@ -64,7 +67,7 @@ pub fn recipe(dice: &mut Dice, scope: &Scope, size: Size) -> Recipe {
             if !recipe
                 .dialects
                 .iter()
-                .any(|known| std::mem::discriminant(known) == std::mem::discriminant(&dialect))
+                .any(|known| known.kind() == dialect.kind())
             {
                 recipe.dialects.push(dialect);
             }

@@ -13,7 +13,7 @@ use super::{Dice, Size};
 pub const MASTER_KEY: [u8; 16] = *b"not a secret key";
 
 /// What generated files may use. No list may be empty, and the first of each is taken most often.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs)]
 pub struct Scope {
     pub versions: Vec<Version>,
@@ -27,6 +27,9 @@ pub struct Scope {
     pub bloom_hashes: Vec<BloomHash>,
     pub comparators: Vec<Comparator>,
     pub encryptions: Vec<Encryption>,
+    pub key_hashes: Vec<KeyHash>,
+    /// Whether sequence ids can be other than 0.
+    pub has_sequence_id_values: bool,
     pub has_index_levels: bool,
     pub has_meta_blocks: bool,
     /// Whether to go past the options of the protocol's `write`: other options, block ends and dialects.
@@ -49,6 +52,8 @@ impl Scope {
             bloom_hashes: vec![BloomHash::Murmur, BloomHash::Jenkins, BloomHash::Murmur3],
             comparators: vec![Comparator::Cell, Comparator::Meta],
             encryptions: vec![Encryption::None, Encryption::Aes],
+            key_hashes: vec![KeyHash::Md5, KeyHash::Sha256],
+            has_sequence_id_values: true,
             has_index_levels: true,
             has_meta_blocks: true,
             has_any_layout: true,
@@ -98,9 +103,7 @@ pub(super) fn features(dice: &mut Dice, scope: &Scope, size: Size) -> WriteOptio
     }
     if options.encryption == Encryption::Aes {
         options.master_key = AesKey::new(&MASTER_KEY).ok();
-        if scope.has_any_layout {
-            options.key_hash = dice.pick(&[KeyHash::Md5, KeyHash::Sha256]);
-        }
+        options.key_hash = dice.pick(&scope.key_hashes);
     }
     options
 }

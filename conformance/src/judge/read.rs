@@ -19,6 +19,8 @@ pub(super) fn judge_read(session: &mut Session, trial: &ReadTrial) -> Result<Ver
 pub(super) fn judge_damage(session: &mut Session, trial: &DamageTrial) -> Result<Verdict> {
     let file = &*trial.intact.file;
     let damaged = session.fresh_file("hfile", &trial.damaged)?;
+    // Compression aside, a file that is larger than its twin can hold that many more bytes of cells.
+    let growth = 16 * trial.damaged.len().saturating_sub(file.bytes.len());
     judge_each(&trial.intact.queries, |query| {
         let twin = read_twin(session, file, query)?;
         if twin.outcome != Outcome::Pass {
@@ -28,7 +30,7 @@ pub(super) fn judge_damage(session: &mut Session, trial: &DamageTrial) -> Result
         if let Some(verdict) = provide(session, secrets, file.secrets.master_key.is_some())? {
             return Ok(verdict);
         }
-        let asked = Asked::send(session, file, &damaged.0, query)?;
+        let asked = Asked::send(session, file, &damaged.0, query, growth)?;
         let has_cell = asked.reply.lines.iter().any(|line| matches!(line, Line::Cell(_)));
         let verdict = match (&asked.reply.end, asked.difference.clone()) {
             (End::Ok | End::Reject(_) | End::Unsupported(_), Some(_)) if trial.may_differ => {
@@ -83,7 +85,7 @@ fn read_valid(session: &mut Session, file: &Specimen, path: &Path, query: &Query
     if let Some(verdict) = provide(session, &file.secrets, false)? {
         return Ok(verdict);
     }
-    let asked = Asked::send(session, file, path, query)?;
+    let asked = Asked::send(session, file, path, query, 0)?;
     let Reply { lines, end } = &asked.reply;
     let verdict = match (query, end) {
         (Query::Info, End::Ok) if lines.is_empty() => {
@@ -103,7 +105,8 @@ struct Asked {
 }
 
 impl Asked {
-    fn send(session: &mut Session, file: &Specimen, path: &Path, query: &Query) -> Result<Self> {
+    /// `growth` is the most bytes by which the answer can outgrow that of `file`.
+    fn send(session: &mut Session, file: &Specimen, path: &Path, query: &Query, growth: usize) -> Result<Self> {
         let (model, fields) = (&file.model, session.fields());
         let query = suited_to(fields, query)?;
         let positions = model.positions(&query);
@@ -111,7 +114,7 @@ impl Asked {
             positions.iter().map(|position| position.map(|index| &model.cells[index])).collect();
         let others =
             if matches!(query, Query::Info | Query::Meta(_)) { model.answer(&query) } else { Vec::new() };
-        let bytes = file.bytes.len()
+        let bytes = file.bytes.len() + growth
             + size_of(cells.iter().copied())
             + model.meta_blocks.values().chain(model.file_info.values()).map(Vec::len).sum::<usize>();
 

@@ -72,6 +72,19 @@ impl Mutation {
         };
         Self { structure, block: index, edit }
     }
+
+    /// The same defect at another place in the same kind of structure.
+    #[must_use]
+    pub fn moved(mut self, dice: &mut Dice) -> Self {
+        self.block = dice.spread(3);
+        match &mut self.edit {
+            Edit::Number { nth, .. } | Edit::Byte { nth, .. } => *nth = dice.spread(3),
+            Edit::Entry { nth, .. } | Edit::PayloadOf { other: nth } => *nth = dice.below(16),
+            Edit::Cut { at } | Edit::Flip { at, .. } | Edit::Stored { at, .. } if dice.one_in(2) => *at = position(dice, 80),
+            _ => {}
+        }
+        self
+    }
 }
 
 fn place(dice: &mut Dice, file: &Unpacked) -> (Structure, usize) {

@@ -82,7 +82,7 @@ pub struct Reply {
 }
 
 /// Turns an adapter's output, in pieces of any size, into a [`Reply`].
-pub(crate) struct ReplyParser {
+pub struct ReplyParser {
     fields: Fields,
     /// The bytes of data lines that may still come.
     room: usize,

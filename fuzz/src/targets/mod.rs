@@ -2,6 +2,8 @@
 
 mod family;
 mod files;
+mod protocol;
+mod salvage;
 mod structures;
 
 use std::sync::{Arc, LazyLock};
@@ -10,6 +12,8 @@ pub use family::family;
 pub use files::{bloom, file, round_trip};
 use hfile_conformance::generate::MASTER_KEY;
 use hfile_format::{AesKey, ReadOptions};
+pub use protocol::protocol;
+pub use salvage::salvage;
 pub(crate) use structures::shape_code;
 pub use structures::{block_header, codec, encoded_block, file_info, index, trailer};
 
@@ -22,7 +26,7 @@ macro_rules! by_name {
 
 /// Every target's name and body.
 pub const ALL: &[(&str, Body)] =
-    by_name![trailer, block_header, index, encoded_block, file_info, codec, bloom, file, round_trip, family];
+    by_name![trailer, block_header, index, encoded_block, file_info, codec, bloom, file, round_trip, salvage, family, protocol];
 
 /// The key of generated files, and the dictionary of golden ones.
 pub(crate) fn read_options() -> ReadOptions {

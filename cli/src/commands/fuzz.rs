@@ -1,0 +1,114 @@
+//! `hfile fuzz`
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use anyhow::{Context, Result, ensure};
+use hfile_conformance::fuzz::{Campaign, FindingId, Progress};
+use indicatif::ProgressBar;
+
+use crate::Global;
+use crate::adapter_args::AdapterArgs;
+use crate::input::name_of;
+use crate::status::Status;
+use crate::stdout::Stdout;
+
+/// Fuzz another implementation through its adapter, and shrink what is found
+#[derive(clap::Args)]
+#[command(after_help = "\
+Each distinct finding gets a folder with a small file, the requests, and report.md.
+
+Examples:
+  hfile fuzz --seconds 60 -- ./my-adapter
+  hfile fuzz --baseline known.txt --bless -- ./my-adapter    Accept what is found as known
+  hfile fuzz --baseline known.txt -- ./my-adapter            Fail only on something new")]
+pub struct Args {
+    /// How long to look
+    #[arg(long, value_name = "N", default_value = "60", value_parser = seconds)]
+    seconds: Duration,
+    /// Decides the inputs [default: the clock]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// The folder for the findings
+    #[arg(long, value_name = "DIR", default_value = "findings")]
+    out: PathBuf,
+    /// Stop after the first new finding
+    #[arg(long)]
+    fail_fast: bool,
+    /// A list of known findings, which do not fail the run
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Add the new findings to the baseline
+    #[arg(long, requires = "baseline")]
+    bless: bool,
+    /// Also report what breaks a rule of the level `should`
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    adapter: AdapterArgs,
+}
+
+pub fn seconds(text: &str) -> Result<Duration> {
+    let duration = Duration::try_from_secs_f64(text.parse()?)?;
+    ensure!(!duration.is_zero() && duration.as_secs() <= u32::MAX.into(), "it is out of range");
+    Ok(duration)
+}
+
+pub fn run(args: Args, global: &Global) -> Result<Status> {
+    let mut baseline = match &args.baseline {
+        Some(path) if !args.bless || path.exists() => fs::read_to_string(path).with_context(|| name_of(path))?,
+        _ => String::new(),
+    };
+    fs::create_dir_all(&args.out).with_context(|| name_of(&args.out))?;
+    let ids = baseline.lines().filter_map(|line| line.split('#').next()?.split_whitespace().next());
+    let campaign = Campaign {
+        target: args.adapter.target()?,
+        seed: args.seed.unwrap_or_else(|| SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |age| age.as_secs())),
+        duration: args.seconds,
+        threads: global.threads(),
+        timeout: args.adapter.timeout(),
+        fail_fast: args.fail_fast,
+        is_strict: args.strict,
+        baseline: ids.map(FindingId::parse).collect(),
+        out: args.out,
+    };
+    let spinner = ProgressBar::new_spinner();
+    let summary = campaign.run(|progress| spinner.set_message(describe(progress)));
+    spinner.finish_and_clear();
+    let summary = summary?;
+
+    let mut out = Stdout::for_verdict();
+    for (id, count) in &summary.known {
+        let id = crate::status::printable(id);
+        if *count > 0 { writeln!(out, "known   {id} ({count} failures)") } else { writeln!(out, "unseen  {id}") }?;
+    }
+    for finding in &summary.findings {
+        writeln!(out, "new     {}\n        {}", finding.id, finding.message)?;
+        writeln!(out, "        {}", name_of(&finding.folder.join("report.md")))?;
+    }
+    let identity = &summary.identity;
+    writeln!(out, "{} {}, seed {}: {}", identity.name, identity.version, campaign.seed, describe(summary.progress))?;
+    out.flush()?;
+    if let Some(path) = args.baseline.filter(|_| args.bless) {
+        baseline.extend((!baseline.is_empty() && !baseline.ends_with('\n')).then_some('\n'));
+        baseline.extend(summary.findings.iter().map(|finding| format!("{}\n", finding.id)));
+        fs::write(&path, baseline).with_context(|| name_of(&path))?;
+        return Ok(Status::Success);
+    }
+    if summary.findings.is_empty() {
+        ensure!(summary.progress.compared > 0, "no answer was compared: the adapter supports none of the inputs");
+    }
+    Ok(if summary.findings.is_empty() { Status::Success } else { Status::Failure })
+}
+
+fn describe(Progress { elapsed, inputs, compared, findings, unconfirmed }: Progress) -> String {
+    let (seconds, share) = (elapsed.as_secs_f64(), 100.0 * compared as f64 / inputs.max(1) as f64);
+    let unconfirmed = if unconfirmed > 0 { format!(", {unconfirmed} more not confirmed") } else { String::new() };
+    format!(
+        "{inputs} inputs in {seconds:.1} s ({:.0} a second), {share:.0}% compared, {findings} new finding{}{unconfirmed}",
+        inputs as f64 / seconds,
+        if findings == 1 { "" } else { "s" },
+    )
+}

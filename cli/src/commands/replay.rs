@@ -1,0 +1,40 @@
+//! `hfile replay`
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use hfile_conformance::regression::Reproducer;
+use hfile_conformance::{Session, judge};
+
+use crate::Global;
+use crate::adapter_args::AdapterArgs;
+use crate::input::name_of;
+use crate::status::Status;
+use crate::stdout::Stdout;
+
+/// Run findings again, each in a fresh process
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  hfile replay findings/* -- ./my-adapter")]
+pub struct Args {
+    /// Folders that `fuzz`, `shrink` or `keep` made
+    #[arg(required = true, value_name = "FOLDER")]
+    findings: Vec<PathBuf>,
+    #[command(flatten)]
+    adapter: AdapterArgs,
+}
+
+pub fn run(args: Args, _: &Global) -> Result<Status> {
+    let mut session = Session::start(&args.adapter.target()?, args.adapter.timeout())?;
+    let (mut out, mut status) = (Stdout::for_verdict(), Status::Success);
+    for folder in &args.findings {
+        let verdict = judge(&mut session, &Reproducer::load(folder)?.trial)?;
+        session.restart();
+        writeln!(out, "{}: {}", name_of(folder), verdict.to_string().replace('\n', "\n  "))?;
+        out.flush()?;
+        status = status.max(if verdict.is_failure() { Status::Failure } else { Status::Success });
+    }
+    Ok(status)
+}

@@ -1,0 +1,207 @@
+//! The kinds of input, each with its share of the time and its own sequence for a seed.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use hfile_format::{Compression, Encoding, ZstdLayout};
+
+use super::input::without_option;
+use crate::generate::{self, Dice, Scope, Size, is_slow};
+use crate::recipe::Recipe;
+use crate::{Feature, Outcome, Query, Session, Support, Verb};
+
+/// A hang in a probe must leave time to fuzz.
+const PROBE_TIME: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Work {
+    Read,
+    Damage,
+    Write,
+}
+
+/// Which features an input draws on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Reach {
+    Usual,
+    SlowCodecs,
+    /// Also those whose probe was rejected. Each is a finding, and then only a waste of time.
+    Rejected,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Lane {
+    pub work: Work,
+    size: Size,
+    reach: Reach,
+    share: u32,
+}
+
+const LANES: [Lane; 17] = {
+    use Reach::*;
+    use Size::*;
+    use Work::*;
+    const fn lane(work: Work, size: Size, reach: Reach, share: u32) -> Lane {
+        Lane { work, size, reach, share }
+    }
+    [
+        lane(Read, Tiny, Usual, 26),
+        lane(Damage, Tiny, Usual, 22),
+        lane(Write, Tiny, Usual, 9),
+        lane(Read, Many, Usual, 10),
+        lane(Damage, Many, Usual, 2),
+        lane(Write, Many, Usual, 5),
+        lane(Read, Long, Usual, 8),
+        lane(Damage, Long, Usual, 1),
+        lane(Write, Long, Usual, 3),
+        lane(Read, Huge, Usual, 6),
+        lane(Write, Huge, Usual, 2),
+        lane(Read, Tiny, SlowCodecs, 1),
+        lane(Read, Long, SlowCodecs, 2),
+        lane(Damage, Tiny, SlowCodecs, 1),
+        lane(Write, Tiny, SlowCodecs, 1),
+        lane(Read, Tiny, Rejected, 1),
+        lane(Write, Tiny, Rejected, 1),
+    ]
+};
+
+/// Hands out the lane that is furthest behind its share of the time.
+#[derive(Default)]
+pub(super) struct Schedule {
+    spent: [Duration; LANES.len()],
+    rounds: [u64; LANES.len()],
+}
+
+impl Schedule {
+    /// A lane's number, and the number of its next round.
+    pub fn next(&mut self, abilities: &Abilities) -> (usize, u64) {
+        let open = (0..LANES.len()).filter(|&lane| abilities.scope(LANES[lane]).is_some());
+        let lane = open.min_by_key(|&lane| self.spent[lane] / LANES[lane].share).unwrap_or(0);
+        self.rounds[lane] += 1;
+        (lane, self.rounds[lane])
+    }
+
+    pub fn charge(&mut self, lane: usize, time: Duration) {
+        self.spent[lane] += time;
+    }
+}
+
+/// What an implementation has, by its answers to the probes.
+pub(super) struct Abilities {
+    lacking: HashSet<Feature>,
+    verbs: Vec<Verb>,
+    /// For reading and for writing, in the order of [`Reach`].
+    scopes: [[Option<Scope>; 3]; 2],
+}
+
+impl Abilities {
+    pub fn probe(session: &mut Session, timeout: Duration) -> Result<Self> {
+        let support = Support::default();
+        session.set_timeout(timeout.min(PROBE_TIME));
+        let (mut lacking, mut unusable) = (HashSet::new(), HashSet::new());
+        let is_of_store = |feature: &&Feature| matches!(feature, Feature::Verb(Verb::Read | Verb::Compact));
+        for feature in Support::probed_features().filter(|feature| !is_of_store(feature)) {
+            let outcome = support.probe(session, feature)?.outcome;
+            lacking.extend((outcome == Outcome::Unsupported).then(|| feature.clone()));
+            unusable.extend(matches!(outcome, Outcome::Unsupported | Outcome::Rejected).then(|| feature.clone()));
+            if outcome == Outcome::Timeout {
+                // The fuzzing will find the hang sooner than the other probes would end.
+                break;
+            }
+        }
+        let scopes = [false, true].map(|is_write| {
+            let (usable, all) = (scope(&unusable, is_write), scope(&lacking, is_write));
+            let with = |scope: &Scope, slow: bool| {
+                let codecs: Vec<_> = scope.codecs.iter().copied().filter(|&codec| is_slow(codec) == slow).collect();
+                (!codecs.is_empty()).then(|| Scope { codecs, ..scope.clone() })
+            };
+            if is_write && lacking.contains(&Feature::Verb(Verb::Write)) {
+                return [None, None, None];
+            }
+            [with(&usable, false), with(&usable, true), (usable != all).then_some(all)]
+        });
+        let verbs = Verb::QUERIES.into_iter().filter(|&verb| !lacking.contains(&Feature::Verb(verb))).collect();
+        Ok(Self { lacking, verbs, scopes })
+    }
+
+    fn scope(&self, lane: Lane) -> Option<&Scope> {
+        self.scopes[usize::from(lane.work == Work::Write)][lane.reach as usize].as_ref()
+    }
+
+    /// A lane's recipe for one round, and the dice for the rest of that round.
+    pub fn round(&self, seed: u64, (number, round): (usize, u64)) -> (Work, Recipe, Dice) {
+        let (lane, mut dice) = (LANES[number], Dice::new(seed, round << 8 | number as u64));
+        let mut scope = self.scope(lane).cloned().unwrap_or_else(Scope::everything);
+        if lane.reach == Reach::SlowCodecs {
+            dice.shuffle(&mut scope.codecs);
+        }
+        let mut recipe = generate::recipe(&mut dice, &scope, lane.size);
+        if lane.work == Work::Write {
+            for (name, _) in recipe.options.changed() {
+                if self.lacking.contains(&Feature::writes(name)) {
+                    recipe.options = without_option(&recipe.options, name);
+                }
+            }
+        }
+        (lane.work, recipe, dice)
+    }
+
+    /// Up to `most` queries, in any order, so that a verb that always fails does not hide the others.
+    pub fn queries(&self, dice: &mut Dice, recipe: &Recipe, most: usize) -> Vec<Query> {
+        let has_meta_blocks = !recipe.options.meta_blocks.is_empty();
+        let mut verbs = self.verbs.clone();
+        verbs.extend(self.verbs.iter().filter(|verb| matches!(verb, Verb::Scan | Verb::Seek | Verb::Get)));
+        verbs.retain(|&verb| verb != Verb::Meta || has_meta_blocks || dice.one_in(10));
+        dice.shuffle(&mut verbs);
+        verbs.truncate(most);
+        // One meta block is asked for at a time.
+        verbs.extend([Verb::Meta; 2].iter().filter(|verb| has_meta_blocks && most > 1 && self.verbs.contains(verb)));
+        verbs.dedup_by(|left, right| (*left, *right) == (Verb::Scan, Verb::Scan));
+        let query = |verb| match verb {
+            Verb::ReverseScan => Query::ReverseScan,
+            Verb::Seek => Query::Seek(generate::seek_keys(dice, recipe)),
+            Verb::Before => Query::Before(generate::seek_keys(dice, recipe)),
+            Verb::Get => Query::Get(generate::get_rows(dice, recipe)),
+            Verb::Info => Query::Info,
+            Verb::Meta => Query::Meta(generate::meta_name(dice, recipe)),
+            _ => Query::Scan,
+        };
+        verbs.into_iter().map(query).collect()
+    }
+}
+
+fn scope(lacking: &HashSet<Feature>, is_write: bool) -> Scope {
+    fn keep<T: Copy>(items: &mut Vec<T>, has: impl Fn(T) -> bool) {
+        if items.iter().any(|&item| has(item)) {
+            items.retain(|&item| has(item));
+        }
+    }
+    let has = |name: &str| !lacking.contains(&if is_write { Feature::writes(name) } else { Feature::reads(name) });
+    let takes = |option: &str, value: &dyn std::fmt::Display| has(&format!("{option}={value}"));
+    let mut scope = Scope::everything();
+    keep(&mut scope.versions, |version| takes("version", &version));
+    keep(&mut scope.encodings, |encoding| takes("encoding", &encoding));
+    keep(&mut scope.zstd_layouts, |layout| takes("zstd_layout", &layout));
+    let has_zstd = is_write || takes("zstd_layout", &scope.zstd_layouts[0]);
+    keep(&mut scope.codecs, |codec| takes("compression", &codec) && (codec != Compression::Zstd || has_zstd));
+    keep(&mut scope.checksums, |checksum| takes("checksum", &checksum));
+    keep(&mut scope.tags, |tags| takes("tags", &tags));
+    keep(&mut scope.sequence_ids, |has_ids| takes("seqids", &has_ids));
+    keep(&mut scope.comparators, |comparator| takes("comparator", &comparator));
+    keep(&mut scope.encryptions, |encryption| takes("encryption", &encryption));
+    keep(&mut scope.key_hashes, |hash| takes("key_hash", &hash));
+    if !scope.encodings.iter().copied().any(Encoding::is_delta) && !takes("tags", &true) {
+        scope.tags.truncate(1);
+    }
+    scope.has_index_levels = has("multi-level-index");
+    scope.has_sequence_id_values = has("nonzero-seqids");
+    if is_write {
+        keep(&mut scope.blooms, |bloom| takes("bloom", &bloom));
+        // An adapter may know only the options of the protocol's first version, and pass over the others.
+        scope.bloom_hashes.truncate(1);
+        scope.key_hashes.truncate(1);
+        (scope.zstd_layouts, scope.has_any_layout) = (vec![ZstdLayout::Framed], false);
+    }
+    scope
+}

@@ -1,0 +1,131 @@
+//! Fuzzes an implementation through its adapter: generates inputs, compares with the model, shrinks and saves.
+
+mod id;
+mod input;
+mod lanes;
+mod ledger;
+mod tester;
+mod worker;
+
+use std::panic::resume_unwind;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+pub use id::{FindingId, Signature};
+pub use input::Input;
+pub(crate) use input::without_option;
+use lanes::Schedule;
+pub use ledger::Finding;
+use ledger::Ledger;
+pub(crate) use tester::Tester;
+use worker::Worker;
+
+use crate::cleanup::lock;
+use crate::{Identity, Target};
+
+/// One run of the fuzzer.
+#[derive(Clone)]
+pub struct Campaign {
+    /// The implementation.
+    pub target: Target,
+    /// Decides the inputs. Time decides how far each kind of input gets in its sequence.
+    pub seed: u64,
+    /// How long to look. Shrinking a late finding can take a few seconds more.
+    pub duration: Duration,
+    /// The instances to run at once.
+    pub threads: usize,
+    /// The time after which a small request counts as a hang.
+    pub timeout: Duration,
+    /// Whether to stop at the first new finding.
+    pub fail_fast: bool,
+    /// Whether failures at the level `should` count.
+    pub is_strict: bool,
+    /// Findings that are known. Failures that they cover are counted and passed over.
+    pub baseline: Vec<FindingId>,
+    /// Gets a folder for each new finding.
+    pub out: PathBuf,
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Progress {
+    /// The time since its start.
+    pub elapsed: Duration,
+    /// The files and writes that were tried.
+    pub inputs: u64,
+    /// Those of them for which an answer was judged, and not all were unsupported.
+    pub compared: u64,
+    /// The distinct new findings.
+    pub findings: usize,
+    /// The failures that a fresh process did not repeat.
+    pub unconfirmed: u64,
+}
+
+/// How a run ended.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    /// What the implementation said of itself.
+    pub identity: Identity,
+    /// The final counts.
+    pub progress: Progress,
+    /// The new findings.
+    pub findings: Vec<Finding>,
+    /// Each finding of the baseline, with the number of failures that it covered.
+    pub known: Vec<(FindingId, u64)>,
+}
+
+/// What the threads share.
+struct Shared<'a> {
+    campaign: &'a Campaign,
+    start: Instant,
+    is_stopped: AtomicBool,
+    schedule: Mutex<Schedule>,
+    ledger: Mutex<Ledger>,
+    progress: Mutex<Progress>,
+}
+
+impl Shared<'_> {
+    fn is_over(&self) -> bool {
+        self.is_stopped.load(Ordering::Relaxed) || self.start.elapsed() >= self.campaign.duration
+    }
+
+    fn progress(&self) -> Progress {
+        let findings = lock(&self.ledger).findings.len();
+        Progress { elapsed: self.start.elapsed(), findings, ..*lock(&self.progress) }
+    }
+}
+
+impl Campaign {
+    /// Fuzzes, and tells `on_progress` several times a second. Fails if the adapter does not start.
+    pub fn run(&self, mut on_progress: impl FnMut(Progress)) -> Result<Summary> {
+        let start = Instant::now();
+        let mut ledger = Ledger::default();
+        ledger.known.extend(self.baseline.iter().map(|id| (id.clone(), 0)));
+        let shared = &Shared {
+            campaign: self,
+            start,
+            is_stopped: AtomicBool::new(false),
+            schedule: Mutex::default(),
+            ledger: Mutex::new(ledger),
+            progress: Mutex::default(),
+        };
+        let identities = thread::scope(|scope| {
+            let work = || Worker::run(shared).inspect_err(|_| shared.is_stopped.store(true, Ordering::Relaxed));
+            let workers: Vec<_> = (0..self.threads.max(1)).map(|_| scope.spawn(work)).collect();
+            while !workers.iter().all(|worker| worker.is_finished()) {
+                thread::sleep(Duration::from_millis(50));
+                on_progress(shared.progress());
+            }
+            let ended = workers.into_iter().map(|worker| worker.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            ended.collect::<Result<Vec<_>>>()
+        })?;
+        let progress = shared.progress();
+        let Ledger { known, findings, .. } = std::mem::take(&mut *lock(&shared.ledger));
+        let findings = findings.into_values().map(|(finding, _)| finding).collect();
+        Ok(Summary { identity: identities[0].clone(), progress, findings, known: known.into_iter().collect() })
+    }
+}

@@ -1,0 +1,172 @@
+//! One thread's loop.
+
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use hfile_format::unpacked::Unpacked;
+
+use super::input::damage_trial;
+use super::lanes::{Abilities, Work};
+use super::{Finding, FindingId, Input, Shared, Signature, Tester};
+use crate::cleanup::lock;
+use crate::generate::{Dice, disorder};
+use crate::mutate::Mutation;
+use crate::recipe::Recipe;
+use crate::regression::Reproducer;
+use crate::shrink::Shrinker;
+use crate::{Identity, Level, Outcome, Query, ReadTrial, Trial, Verb, Verdict};
+
+/// The time for a request while searching, unless the implementation has been slower than that before.
+const PATIENCE: Duration = Duration::from_millis(500);
+/// The time to shrink one failure: at least this, even past the end of the run, and at most ten times as much.
+const SHRINK_TIME: Duration = Duration::from_secs(3);
+/// The damaged files that are made of one intact one.
+const MUTANTS: usize = 8;
+
+pub(super) struct Worker<'a> {
+    shared: &'a Shared<'a>,
+    tester: Tester,
+    abilities: Abilities,
+}
+
+impl<'a> Worker<'a> {
+    /// Every instance is probed, which also warms it up and shows its speed.
+    pub fn run(shared: &'a Shared<'a>) -> Result<Identity> {
+        let campaign = shared.campaign;
+        let mut tester = Tester::start(&campaign.target, campaign.timeout, campaign.is_strict)?;
+        let abilities = Abilities::probe(&mut tester.session, campaign.timeout)?;
+        let mut worker = Self { shared, tester, abilities };
+        worker.fuzz().map(|()| worker.tester.session.identity().clone())
+    }
+
+    fn fuzz(&mut self) -> Result<()> {
+        let Shared { campaign, schedule, .. } = self.shared;
+        while !self.shared.is_over() {
+            let (round, start) = (lock(schedule).next(&self.abilities), Instant::now());
+            let (work, recipe, mut dice) = self.abilities.round(campaign.seed, round);
+            let failure = match work {
+                Work::Read => self.read(&mut dice, recipe)?,
+                Work::Damage => self.damage(&mut dice, recipe)?,
+                Work::Write => self.write(&mut dice, recipe)?,
+            };
+            let searched = start.elapsed();
+            failure.map_or(Ok(()), |(input, verdict)| self.look_into(input, &verdict))?;
+            // A reader that trusts its input has faults without end, and those must not crowd out wrong answers.
+            lock(schedule).charge(round.0, if work == Work::Damage { start.elapsed() } else { searched });
+        }
+        Ok(())
+    }
+
+    /// Runs a trial, and gives its verdict if it fails.
+    fn failure_of(&mut self, mut trial: Trial) -> Result<Option<Verdict>> {
+        let verdict = self.tester.glance(&mut trial, PATIENCE)?;
+        let mut progress = lock(&self.shared.progress);
+        progress.inputs += 1;
+        progress.compared += u64::from(verdict.compared > 0);
+        Ok(Some(verdict).filter(Verdict::is_failure))
+    }
+
+    fn read(&mut self, dice: &mut Dice, recipe: Recipe) -> Result<Option<(Input, Verdict)>> {
+        let queries = self.abilities.queries(dice, &recipe, 4);
+        let file = recipe.specimen().with_context(|| format!("cannot build a file of {recipe}"))?;
+        let failure = self.failure_of(Trial::read(file, queries.clone()))?;
+        Ok(failure.map(|verdict| (Input { recipe, queries, mutation: None }, verdict)))
+    }
+
+    fn damage(&mut self, dice: &mut Dice, recipe: Recipe) -> Result<Option<(Input, Verdict)>> {
+        let queries = self.abilities.queries(dice, &recipe, 2);
+        let file = recipe.specimen().with_context(|| format!("cannot build a file of {recipe}"))?;
+        let unpacked = Unpacked::new(&file.bytes, &file.read_options())?;
+        let intact = ReadTrial { file: file.into(), queries: queries.clone() };
+        for _ in 0..MUTANTS {
+            let choose = if dice.one_in(3) { Mutation::accident } else { Mutation::behind_checksums };
+            let mutation = choose(dice, &unpacked);
+            let Some(mutant) = mutation.apply(&intact.file.bytes, &unpacked) else { continue };
+            let Some(verdict) = self.failure_of(damage_trial(intact.clone(), mutant))? else { continue };
+            // Only a failure on the intact twin has this level of its own.
+            if verdict.level == Some(Level::Must) {
+                let failure = self.failure_of(Trial::Read(intact))?;
+                return Ok(failure.map(|verdict| (Input { recipe, queries, mutation: None }, verdict)));
+            }
+            return Ok(Some((Input { recipe, queries, mutation: Some(mutation) }, verdict)));
+        }
+        Ok(None)
+    }
+
+    fn write(&mut self, dice: &mut Dice, mut recipe: Recipe) -> Result<Option<(Input, Verdict)>> {
+        if dice.one_in(5) {
+            disorder(dice, &mut recipe.cells);
+        }
+        let input = Input::write(recipe);
+        let trial = input.trial().with_context(|| format!("cannot write {input}"))?;
+        Ok(self.failure_of(trial)?.map(|verdict| (input, verdict)))
+    }
+
+    /// Shrinks, confirms and saves a failure, unless a finding covers it.
+    fn look_into(&mut self, mut input: Input, verdict: &Verdict) -> Result<()> {
+        let Shared { campaign, ledger, .. } = self.shared;
+        let mut verdict = verdict.clone();
+        input.queries.truncate(verdict.query.map_or(0, |query| query + 1));
+        let Some(mut trial) = input.trial() else { return Ok(()) };
+        if lock(ledger).is_known(&FindingId::new(&input, &trial, &verdict)) {
+            return Ok(());
+        }
+        // A file that cannot be scanned is one bug, whichever verb shows it first.
+        if let (Trial::Read(read), true) = (&trial, verdict.verb != Some(Verb::Scan)) {
+            let mut scan = Trial::read(read.file.clone(), [Query::Scan]);
+            let scanned = self.tester.glance(&mut scan, PATIENCE)?;
+            if scanned.is_failure() {
+                (input.queries, trial, verdict) = (vec![Query::Scan], scan, scanned);
+            }
+        }
+        let Some(signature) = Signature::of(&verdict) else { return Ok(()) };
+        if !lock(ledger).is_worth_shrinking(&FindingId::new(&input, &trial, &verdict), &signature) {
+            return Ok(());
+        }
+
+        let left = campaign.duration.saturating_sub(self.shared.start.elapsed());
+        let deadline = Instant::now() + (left / 4).clamp(SHRINK_TIME, 10 * SHRINK_TIME);
+        let mut shrinker = Shrinker::new(&mut self.tester, signature.clone(), deadline);
+        let shrunk = shrinker.shrink(input.clone())?;
+        let plainest = shrinker.substitute(shrunk.clone())?;
+        let id_of = |input: &Input| input.trial().map(|trial| FindingId::new(input, &trial, &verdict));
+        let (Some(shrunk_id), Some(plainest_id)) = (id_of(&shrunk), id_of(&plainest)) else { return Ok(()) };
+        if !lock(ledger).is_new(&plainest_id, &signature) {
+            lock(ledger).note_shrunk(shrunk_id, &signature);
+            return Ok(());
+        }
+        // State that one request leaves behind shows only when another follows.
+        let repeated = Input { queries: [&plainest.queries[..], &plainest.queries].concat(), ..plainest.clone() };
+        let mut candidates = vec![plainest, repeated, input];
+        if verdict.outcome == Outcome::Timeout {
+            candidates.truncate(1);
+        }
+        for input in candidates {
+            let Some(mut trial) = input.trial() else { continue };
+            if let Some(verdict) = self.tester.confirm(&mut trial, &signature)? {
+                lock(ledger).note_shrunk(shrunk_id, &signature);
+                return self.save(&input, trial, verdict, signature);
+            }
+        }
+        lock(&self.shared.progress).unconfirmed += 1;
+        Ok(())
+    }
+
+    fn save(&self, input: &Input, trial: Trial, verdict: Verdict, signature: Signature) -> Result<()> {
+        let Shared { campaign, ledger, is_stopped, .. } = self.shared;
+        let (id, mut ledger) = (FindingId::new(input, &trial, &verdict), lock(ledger));
+        if !ledger.is_new(&id, &signature) || is_stopped.swap(campaign.fail_fast, Ordering::Relaxed) {
+            return Ok(());
+        }
+        let origin = format!("hfile fuzz --seed {}", campaign.seed);
+        let reproducer = Reproducer::new(id.to_string(), trial, &verdict, origin);
+        let folder = campaign.out.join(reproducer.folder_name());
+        reproducer.save(&folder, &reproducer.report(&verdict, input, self.tester.session.identity(), &campaign.target))?;
+        let finding = Finding { id, folder, message: verdict.message };
+        for covered in ledger.add(finding, signature) {
+            std::fs::remove_dir_all(covered.folder)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,181 @@
+//! Makes the parts of cells short and plain. A part of a key changes in every cell and request that has it.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use hfile_format::{CellType, Comparator, OwnedCell, OwnedKey, Tag, Tags};
+
+use super::Shrinker;
+use crate::fuzz::Input;
+use crate::{Part, Query};
+
+/// Past this many distinct values of a part, they only change all at once.
+const ONE_BY_ONE: usize = 24;
+
+type Change<'a> = &'a dyn Fn(&[u8]) -> Vec<u8>;
+
+impl Shrinker<'_> {
+    pub(super) fn fields(&mut self, input: &mut Input) -> Result<()> {
+        let numbers = [(Part::SequenceId, 0_i64), (Part::Timestamp, 1), (Part::Type, CellType::PUT.0.into())];
+        for (part, plainest) in numbers {
+            self.replace(input, part, &plainest.to_be_bytes())?;
+        }
+        for (part, plainest) in [(Part::Tags, ""), (Part::Value, "v"), (Part::Family, "f"), (Part::Qualifier, "q")] {
+            self.replace(input, part, plainest.as_bytes())?;
+        }
+        for part in [Part::Row, Part::Qualifier, Part::Timestamp, Part::Value] {
+            self.renumber(input, part)?;
+        }
+        for part in [Part::Value, Part::Row, Part::Qualifier, Part::Family] {
+            self.shorten(input, part)?;
+        }
+        self.shorten_tags(input)
+    }
+
+    fn change(&mut self, input: &mut Input, part: Part, change: Change<'_>) -> Result<bool> {
+        self.attempt(input, |input| {
+            if let Some(changed) = changed(input, part, change) {
+                *input = changed;
+            }
+        })
+    }
+
+    /// Tries `plainest` in place of every value of a part, and then of each.
+    fn replace(&mut self, input: &mut Input, part: Part, plainest: &[u8]) -> Result<()> {
+        if !self.change(input, part, &|_| plainest.to_vec())? {
+            for old in values(input, part).into_iter().take(ONE_BY_ONE) {
+                self.change(input, part, &|value| if value == old { plainest } else { value }.to_vec())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Tries values that are short and keep only the order of the old ones.
+    fn renumber(&mut self, input: &mut Input, part: Part) -> Result<()> {
+        let old = values(input, part);
+        let is_plain = |value: &Vec<u8>| value.len() < 2 && value.is_ascii() && value.iter().all(u8::is_ascii_lowercase);
+        if old.iter().all(is_plain) {
+            return Ok(());
+        }
+        let width = old.len().to_string().len();
+        self.change(input, part, &|value| match old.partition_point(|other| other.as_slice() < value) {
+            rank if part == Part::Timestamp => (rank as i64 + 1).to_be_bytes().to_vec(),
+            rank if old.len() <= 26 => vec![b'a' + rank as u8],
+            rank => format!("{rank:0width$}").into_bytes(),
+        })?;
+        Ok(())
+    }
+
+    /// Cuts stretches out of all values at once, which keeps what they share, and then out of each.
+    fn shorten(&mut self, input: &mut Input, part: Part) -> Result<()> {
+        let longest = |input: &Input| values(input, part).iter().map(Vec::len).max().unwrap_or(0);
+        let mut length = longest(input).next_power_of_two() / 2;
+        while length > 0 && !self.is_late() {
+            let mut is_shorter = false;
+            for start in [longest(input).saturating_sub(length), 0, length] {
+                is_shorter |= longest(input) > 1 && self.change(input, part, &|value| cut(value, start, length))?;
+            }
+            length /= if is_shorter { 1 } else { 2 };
+        }
+        for mut old in values(input, part).into_iter().take(ONE_BY_ONE) {
+            let mut length = old.len() / 2;
+            while length > 0 && !self.is_late() {
+                let new = cut(&old, old.len().saturating_sub(length).max(1), length);
+                match self.change(input, part, &|value| if value == old { &new } else { value }.to_vec())? {
+                    true => old = new,
+                    false => length /= 2,
+                }
+            }
+            let filler = vec![b'a'; old.len()];
+            if !old.iter().all(u8::is_ascii_lowercase) {
+                self.change(input, part, &|value| if value == old { &filler } else { value }.to_vec())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn shorten_tags(&mut self, input: &mut Input) -> Result<()> {
+        let area = |tags: &[Tag<'_>]| {
+            let mut area = Vec::new();
+            tags.iter().for_each(|tag| tag.encode(&mut area));
+            area
+        };
+        for index in 0..input.recipe.cells.len().min(ONE_BY_ONE) {
+            let old = input.recipe.cells[index].tags.clone();
+            let mut set = |this: &mut Self, tags: &[Tag<'_>]| this.attempt(input, |input| input.recipe.cells[index].tags = area(tags));
+            let mut tags = self.thin_out(Tags(&old).flatten().collect(), &mut set)?;
+            for at in 0..tags.len().min(ONE_BY_ONE) {
+                let mut length = tags[at].value.len();
+                while length > 0 && !self.is_late() {
+                    let mut shorter = tags.clone();
+                    shorter[at].value = &tags[at].value[..tags[at].value.len().saturating_sub(length)];
+                    if set(self, &shorter)? { tags = shorter } else { length /= 2 }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The value without a stretch. One byte stays, since an empty part is a case of its own.
+fn cut(value: &[u8], start: usize, length: usize) -> Vec<u8> {
+    let rest = [&value[..start.min(value.len())], value.get(start + length..).unwrap_or_default()].concat();
+    if rest.is_empty() { value.iter().take(1).copied().collect() } else { rest }
+}
+
+/// The distinct values of a part, in order. Numbers are eight bytes.
+fn values(input: &Input, part: Part) -> Vec<Vec<u8>> {
+    let found = std::cell::RefCell::new(BTreeSet::new());
+    changed(input, part, &|value| {
+        found.borrow_mut().insert(value.to_vec());
+        value.to_vec()
+    });
+    found.into_inner().into_iter().collect()
+}
+
+/// `None` if the change leads outside what the generator could have made, where a failure proves nothing.
+fn changed(input: &Input, part: Part, change: Change<'_>) -> Option<Input> {
+    let comparator = input.recipe.options.comparator;
+    let bytes = |of: Part, old: &[u8]| if of == part { change(old) } else { old.to_vec() };
+    let number = |of: Part, old: i64| bytes(of, &old.to_be_bytes()).try_into().map_or(old, i64::from_be_bytes);
+    let row = |old: &[u8]| {
+        let has_commas = |row: &Vec<u8>| row.iter().filter(|&&byte| byte == b',').count() >= 2;
+        Some(bytes(Part::Row, old)).filter(|row| comparator == Comparator::Cell || has_commas(row))
+    };
+    let key = |old: &OwnedKey| {
+        let old = old.as_key();
+        // What makes a key the start or the end of a row or a column stays.
+        let is_edge = !old.cell_type().is_stored();
+        let column = |of, old: &[u8]| if is_edge && old.is_empty() { Vec::new() } else { bytes(of, old) };
+        let timestamp = if is_edge && old.timestamp() == i64::MAX { i64::MAX } else { number(Part::Timestamp, old.timestamp()) };
+        let cell_type = if is_edge { old.cell_type() } else { CellType(number(Part::Type, old.cell_type().0.into()) as u8) };
+        let qualifier = if cell_type.is_family_marker() && old.qualifier().is_empty() { Vec::new() } else { column(Part::Qualifier, old.qualifier()) };
+        OwnedKey::new(&row(old.row())?, &column(Part::Family, old.family()), &qualifier, timestamp, cell_type).ok()
+    };
+    let cell = |old: &OwnedCell| {
+        let (value, tags) = (bytes(Part::Value, &old.value), bytes(Part::Tags, &old.tags));
+        Some(OwnedCell { key: key(&old.key)?, value, tags, sequence_id: number(Part::SequenceId, old.sequence_id) })
+    };
+    let query = |old: &Query| {
+        Some(match old {
+            Query::Seek(keys) => Query::Seek(keys.iter().map(key).collect::<Option<_>>()?),
+            Query::Before(keys) => Query::Before(keys.iter().map(key).collect::<Option<_>>()?),
+            Query::Get(rows) => {
+                let mut rows: Vec<_> = rows.iter().map(|old| row(old)).collect::<Option<_>>()?;
+                rows.sort_by(|left, right| comparator.compare_rows(left, right));
+                rows.dedup();
+                Query::Get(rows)
+            }
+            other => other.clone(),
+        })
+    };
+    let mut new = input.clone();
+    new.recipe.cells = input.recipe.cells.iter().map(cell).collect::<Option<_>>()?;
+    new.queries = input.queries.iter().map(query).collect::<Option<_>>()?;
+    if input.is_sorted() {
+        new.recipe.cells.sort_by(|left, right| comparator.compare(left.key.as_key(), right.key.as_key()));
+    }
+    // Equal keys are a case of their own too.
+    let equal_keys = |input: &Input| input.recipe.cells.array_windows().filter(|[left, right]| left.key == right.key).count();
+    (equal_keys(&new) <= equal_keys(input)).then_some(new)
+}

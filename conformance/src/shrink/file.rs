@@ -1,0 +1,203 @@
+//! Shrinks a file that comes with no recipe.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use hfile_format::block::{BlockHandle, BlockType};
+use hfile_format::index::IndexBlock;
+use hfile_format::rewrite::settings_of;
+use hfile_format::unpacked::Unpacked;
+use hfile_format::{Cell, Direction, OwnedCell, OwnedKey, Reader, Structure, WriteOptions, info_keys};
+
+use super::Shrinker;
+use crate::dialect::Dialect;
+use crate::fuzz::{FindingId, Input, Signature, Tester};
+use crate::recipe::Recipe;
+use crate::regression::Reproducer;
+use crate::{DamageTrial, Model, Query, ReadTrial, Secrets, Specimen, Target, Trial, Verb, Verdict};
+
+/// What [`shrink_file`] made of a file.
+#[derive(Clone, Debug)]
+pub struct Shrunk {
+    /// Where the finding is saved.
+    pub folder: PathBuf,
+    /// How the implementation fails.
+    pub verdict: Verdict,
+    /// The size of the smallest file on which it does.
+    pub size: usize,
+}
+
+/// Finds a request that the implementation fails on this file, shrinks both for at most `time`, and saves them
+/// in a folder within `out`. `None` if it fails none.
+///
+/// A file that the reference reads must give the reference's cells. On any other, only a crash, a fault, a hang
+/// or a flood is a failure.
+pub fn shrink_file(
+    target: &Target,
+    timeout: Duration,
+    bytes: Vec<u8>,
+    secrets: Secrets,
+    time: Duration,
+    out: &Path,
+) -> Result<Option<Shrunk>> {
+    let mut tester = Tester::start(target, timeout, false)?;
+    let sound = specimen(bytes.clone(), &secrets);
+    let plain = Specimen { secrets: secrets.clone(), ..Recipe::default().specimen()? };
+    let trial_of = |bytes: Vec<u8>, queries: Vec<Query>| match sound {
+        Some(_) => specimen(bytes, &secrets).map(|file| Trial::read(file, queries)),
+        None => Some(Trial::Damage(DamageTrial {
+            intact: ReadTrial { file: plain.clone().into(), queries },
+            damaged: bytes,
+            must_reject: false,
+            may_differ: true,
+            secrets: None,
+        })),
+    };
+    let readable = Reader::new(bytes.clone(), &secrets.read_options()).map(|reader| cells_of(&reader));
+    let guess = Model { cells: readable.unwrap_or_default(), ..Model::default() };
+    let queries = questions(sound.as_ref().map_or(&guess, |file| &file.model));
+    let Some(mut original) = trial_of(bytes.clone(), queries.clone()) else { return Ok(None) };
+    let verdict = tester.glance(&mut original, timeout)?;
+    let (Some(signature), Some(failed)) = (Signature::of(&verdict), verdict.query) else { return Ok(None) };
+    let queries = vec![queries[failed].clone()];
+
+    let mut shrinker = Shrinker::new(&mut tester, signature.clone(), Instant::now() + time);
+    let imitation = sound.as_ref().map(|file| shrinker.imitate(file, &queries)).transpose()?.flatten();
+    let input = imitation.map(|input| shrinker.shrink(input)).transpose()?;
+    let mut shrunk = input.as_ref().and_then(Input::trial);
+    if shrunk.is_none() {
+        let smaller = shrinker.drop_blocks(bytes, &secrets, |bytes| trial_of(bytes, queries.clone()))?;
+        let queries = shrinker.queries(queries.clone(), |queries| trial_of(smaller.clone(), queries))?;
+        shrunk = trial_of(smaller, queries);
+    }
+    let confirmed = shrunk.as_mut().map(|trial| tester.confirm(trial, &signature)).transpose()?.flatten();
+    let (trial, verdict, input) = match shrunk.zip(confirmed) {
+        Some((trial, verdict)) => (trial, verdict, input),
+        None => (original, verdict, None),
+    };
+    let (id, description) = match (input, &trial) {
+        (Some(input), _) => (FindingId::new(&input, &trial, &verdict).to_string(), input.to_string()),
+        (_, Trial::Damage(_)) => (format!("damage/given/{}", verdict.outcome), "a damaged file".to_owned()),
+        _ => (format!("read/given/{}", verdict.outcome), "some blocks of a given file".to_owned()),
+    };
+    let reproducer = Reproducer::new(id, trial, &verdict, "hfile shrink".to_owned());
+    let folder = out.join(reproducer.folder_name());
+    reproducer.save(&folder, &reproducer.report(&verdict, &description, tester.session.identity(), target))?;
+    Ok(Some(Shrunk { folder, verdict, size: reproducer.file().map_or(0, <[u8]>::len) }))
+}
+
+/// The file with its cells, if the reference finds no fault in it.
+fn specimen(bytes: Vec<u8>, secrets: &Secrets) -> Option<Specimen> {
+    let reader = Reader::new(bytes.clone(), &secrets.read_options()).ok()?;
+    let is_sound = hfile_format::verify::verify_open(&reader, 1).is_sound();
+    is_sound.then(|| Specimen::new(bytes, cells_of(&reader), secrets.clone()).ok())?
+}
+
+/// The cells up to the first error.
+fn cells_of(reader: &Reader) -> Vec<OwnedCell> {
+    let mut cursor = reader.cursor();
+    std::iter::from_fn(|| cursor.next_cell().ok()?.map(Cell::to_owned)).collect()
+}
+
+fn questions(model: &Model) -> Vec<Query> {
+    let mut queries: Vec<_> = Verb::QUERIES.into_iter().flat_map(|verb| model.queries(verb)).collect();
+    // Those ask for a sample of the rows.
+    let mut rows: Vec<_> = model.cells.iter().map(|cell| cell.key.as_key().row().to_vec()).collect();
+    rows.dedup();
+    queries.extend(rows.last().is_some_and(|last| !last.is_empty()).then_some(Query::Get(rows)));
+    queries
+}
+
+/// The index of the last cell of each data block but the last.
+pub(super) fn block_ends(reader: &Reader) -> hfile_format::Result<BTreeSet<usize>> {
+    let (mut cursor, mut blocks) = (reader.cursor(), Vec::new());
+    while cursor.next_cell()?.is_some() {
+        blocks.push(cursor.current_block());
+    }
+    Ok((1..blocks.len()).filter(|&index| blocks[index - 1] != blocks[index]).map(|index| index - 1).collect())
+}
+
+impl Shrinker<'_> {
+    /// A recipe on whose file the implementation fails as it does on `file`.
+    fn imitate(&mut self, file: &Specimen, queries: &[Query]) -> Result<Option<Input>> {
+        let reader = file.open()?;
+        let Ok(options) = settings_of(&reader) else { return Ok(None) };
+        let options = WriteOptions { master_key: file.secrets.master_key.clone(), block_size: 1 << 26, ..options };
+        let dialects = Dialect::all_for(&options);
+        let recipe = Recipe { block_ends: block_ends(&reader)?, ..Recipe::new(file.model.cells.clone(), options) };
+        let mut input = Input { recipe, queries: queries.to_vec(), mutation: None };
+        for dialect in [None].into_iter().chain(dialects.into_iter().map(Some)) {
+            input.recipe.dialects = Vec::from_iter(dialect);
+            if !self.is_late() && self.still_fails(input.trial())? {
+                return Ok(Some(input));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Keeps the fewest data blocks that still fail, byte for byte, under a new index of one level.
+    fn drop_blocks(&mut self, bytes: Vec<u8>, secrets: &Secrets, trial: impl Fn(Vec<u8>) -> Option<Trial>) -> Result<Vec<u8>> {
+        let options = secrets.read_options();
+        let (Ok(file), Ok(reader)) = (Unpacked::new(&bytes, &options), Reader::new(bytes.clone(), &options)) else {
+            return Ok(bytes);
+        };
+        let (mut path, mut blocks) = (reader.index_path(), Vec::new());
+        let mut moved = path.start(Direction::Forward);
+        while let (Ok(Some(_)), Some((handle, key))) = (moved, path.current()) {
+            blocks.push((handle, key.to_owned()));
+            moved = path.step(Direction::Forward);
+        }
+        let mut smallest = bytes;
+        self.thin_out(blocks, |this, rest| {
+            let Some(bytes) = with_only(&file, &reader, rest).filter(|bytes| bytes.len() < smallest.len()) else { return Ok(false) };
+            let fails = this.still_fails(trial(bytes.clone()))?;
+            if fails {
+                smallest = bytes;
+            }
+            Ok(fails)
+        })?;
+        Ok(smallest)
+    }
+}
+
+fn with_only(file: &Unpacked, reader: &Reader, kept: &[(BlockHandle, OwnedKey)]) -> Option<Vec<u8>> {
+    let mut file = file.clone();
+    let (mut root, mut cells, mut block) = (IndexBlock::default(), Vec::<OwnedCell>::new(), Default::default());
+    for (handle, key) in kept {
+        let is_read = reader.read_data_block(*handle, &mut block).is_ok();
+        root.push(*handle, if is_read { block.cell(0).key } else { key.as_key() }.as_bytes());
+        cells.extend(block.cells().map(Cell::to_owned));
+    }
+    file.blocks.retain(|block| match block.structure {
+        Structure::DataBlock => kept.binary_search_by_key(&block.origin.offset, |(handle, _)| handle.offset).is_ok(),
+        structure => matches!(structure, Structure::MetaBlock | Structure::RootIndex | Structure::MetaIndex | Structure::FileInfo),
+    });
+    let mut previous = -1;
+    for block in file.blocks.iter_mut().filter(|block| matches!(block.header.block_type, BlockType::Data | BlockType::EncodedData)) {
+        block.header.previous_offset = std::mem::replace(&mut previous, block.origin.offset as i64);
+    }
+    file.blocks_of(Structure::RootIndex).next()?.payload = root.encode_root();
+    let trailer = &mut file.trailer;
+    (trailer.root_entry_count, trailer.index_levels) = (kept.len() as u32, 1);
+    (trailer.first_data_block_offset, trailer.last_data_block_offset) = (kept.first()?.0.offset as i64, previous);
+    trailer.cell_count = cells.len().max(kept.len()) as u64;
+    (file.context.root_entry_count, file.context.index_levels) = (kept.len() as u32, 1);
+    // The writer knows what the file info must say of these cells. The rest of it stays.
+    let options = WriteOptions { tags: file.context.shape.tags, comparator: reader.comparator(), ..WriteOptions::default() };
+    let summary = Recipe::new(cells, options).specimen().map(|file| file.model.file_info).unwrap_or_default();
+    file.edit_file_info(|info| {
+        for name in [info_keys::BLOOM_FILTER_TYPE.name, info_keys::LAST_BLOOM_KEY.name, info_keys::DELETE_FAMILY_COUNT.name] {
+            info.remove(name);
+        }
+        let is_of_cells = |name: &[u8]| name.starts_with(b"hfile.") && name != info_keys::CREATE_TIME.name.as_bytes();
+        for (name, value) in summary.into_iter().filter(|(name, _)| is_of_cells(name)) {
+            if info.get_raw(&name).is_some() {
+                info.set_raw(name, value);
+            }
+        }
+    })
+    .ok()?;
+    Some(file.pack().ok()?.bytes)
+}

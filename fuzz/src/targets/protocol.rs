@@ -1,0 +1,38 @@
+//! The adapter protocol's parsers, which read what another program sent.
+
+use hfile_conformance::protocol::{End, Line, ReplyParser, cell_line, parse_cell};
+use hfile_conformance::{Fields, Part, Request};
+use hfile_format::OwnedCell;
+
+use crate::memory;
+
+/// Input: lines, which are read as requests, as cells and as an adapter's output.
+pub fn protocol(input: &[u8]) {
+    memory::within(memory::plain(input.len()), || {
+        for line in input.split(|&byte| byte == b'\n') {
+            if let Ok(request) = Request::parse(line) {
+                let again = request.to_line();
+                assert_eq!(Request::parse(&again.as_bytes()[..again.len() - 1]), Ok(request));
+            }
+            if let Ok(cell) = parse_cell(line, Fields::ALL) {
+                let again: Result<OwnedCell, _> = parse_cell(cell_line(cell.as_cell()).trim_end().as_bytes(), Fields::ALL);
+                assert_eq!(again, Ok(cell));
+            }
+        }
+        let fields = if input.len().is_multiple_of(4) { Fields::from_iter([Part::Row, Part::Value]) } else { Fields::ALL };
+        let (lines, end) = reply(input, usize::MAX, fields);
+        assert_eq!(reply(input, 1 + input.len() % 7, fields), (lines.clone(), end.clone()), "the pieces matter");
+        let mut texts: Vec<_> = lines.iter().map(Line::to_string).collect();
+        if let Some(End::Reject(text) | End::Unsupported(text) | End::Fault(text) | End::Garbled(text)) = end {
+            texts.push(text);
+        }
+        assert!(!texts.concat().contains(char::is_control), "{texts:?} is not safe to print");
+    });
+}
+
+/// The reply in `output`, which comes through a pipe in pieces of this size.
+fn reply(output: &[u8], piece: usize, fields: Fields) -> (Vec<Line>, Option<End>) {
+    let mut parser = ReplyParser::new(fields, 1 << 20);
+    let end = output.chunks(piece).find_map(|mut piece| parser.feed(&mut piece, |_| ()));
+    (parser.lines, end)
+}

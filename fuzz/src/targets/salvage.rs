@@ -1,0 +1,71 @@
+//! The tools that take any file: layout, salvage and rewrite.
+
+use std::sync::Arc;
+
+use hfile_conformance::generate::Dice;
+use hfile_conformance::mutate::{Edit, Mutation};
+use hfile_format::layout::Layout;
+use hfile_format::rewrite::Rewrite;
+use hfile_format::salvage::{Outcome, Survey};
+use hfile_format::unpacked::Unpacked;
+use hfile_format::verify::verify_open;
+use hfile_format::{Direction, OwnedCell, Reader, Result, Structure};
+
+use super::read_options;
+use crate::{memory, script};
+
+/// Input: a file, and perhaps a script that chooses an accident for it. What is saved must be sound, and of a
+/// file with checksums it must be the old cells, less only those of the block that was hit.
+pub fn salvage(input: &[u8]) {
+    let (bytes, script) = script::split(input);
+    // A file with no trailer is tried with every codec.
+    memory::within(memory::file(bytes).saturating_add(64 << 20), || {
+        let mut end = 0;
+        for part in Layout::new(Arc::new(bytes.to_vec()), &read_options(), true).into_iter().flatten() {
+            assert_eq!(part.range.start, std::mem::replace(&mut end, part.range.end), "the layout has a gap");
+        }
+        assert!(end == 0 || end == bytes.len() as u64);
+        let saved = save(bytes);
+        let reader = Reader::new(bytes.to_vec(), &read_options()).ok().filter(|reader| verify_open(reader, 1).is_sound());
+        let Some((reader, (cells, Ok(true)))) = reader.map(|reader| (reader.clone(), script::scan(&reader, Direction::Forward, 1))) else {
+            return;
+        };
+        // The writer refuses a few things that a reader passes, such as a negative sequence id.
+        if let Ok(copy) = Rewrite::plan(&reader, &[], read_options().master_key).and_then(|plan| plan.run(&reader, Vec::new())) {
+            assert!(sound_cells(copy) == cells, "a rewrite changed the cells");
+            let (outcome, saved) = saved.expect("a sound file is saved");
+            assert!(saved == cells && outcome.losses.is_empty(), "{outcome:?}");
+            survive_accident(&mut Dice::from_bytes(script.to_vec()), bytes, &reader, &cells);
+        }
+    });
+}
+
+fn sound_cells(file: Vec<u8>) -> Vec<OwnedCell> {
+    let reader = Reader::new(file, &read_options()).expect("the new file opens");
+    let report = verify_open(&reader, 1);
+    assert!(report.is_sound(), "in the new file: {:?}", report.worst());
+    script::scan(&reader, Direction::Forward, 1).0
+}
+
+fn save(bytes: &[u8]) -> Result<(Outcome, Vec<OwnedCell>)> {
+    let mut file = Vec::new();
+    let outcome = Survey::new(Arc::new(bytes.to_vec()), &read_options(), &[])?.save(&mut file, read_options().master_key, 1)?;
+    Ok((outcome, sound_cells(file)))
+}
+
+fn survive_accident(dice: &mut Dice, bytes: &[u8], reader: &Reader, cells: &[OwnedCell]) {
+    let file = Unpacked::new(bytes, &read_options()).expect("a sound file comes apart");
+    let mutation = Mutation::accident(dice, &file);
+    let Some(mutant) = mutation.apply(bytes, &file) else { return };
+    let saved = save(&mutant.bytes).map(|(_, cells)| cells).unwrap_or_default();
+    // Without the file info and the trailer, how to read the cells is a guess.
+    if mutant.revealed_by.is_none() || mutation.structure >= Structure::RootIndex || matches!(mutation.edit, Edit::Cut { .. }) {
+        return;
+    }
+    let mut cursor = reader.cursor();
+    let mut is_spared = |_: &&OwnedCell| {
+        cursor.next_cell().expect("the file is sound");
+        cursor.current_block().is_some_and(|block| block.offset != mutant.place.start as u64)
+    };
+    assert!(saved == cells || saved.iter().eq(cells.iter().filter(&mut is_spared)), "{mutation:?}");
+}
