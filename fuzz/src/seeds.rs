@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use hfile_conformance::generate::Dice;
 use hfile_conformance::protocol::cell_line;
 use hfile_conformance::{Request, Specimen, Verb};
-use hfile_golden::GoldenFile;
 use hfile_format::unpacked::{Unpacked, UnpackedBlock};
 use hfile_format::{AesKey, ReadOptions, Structure, Version};
+use hfile_golden::GoldenFile;
 
 use crate::targets::{read_options, shape_code};
 
@@ -51,13 +51,15 @@ pub fn of(target: &str) -> BTreeSet<Vec<u8>> {
 fn conversation(golden: &GoldenFile) -> hfile_format::Result<Vec<u8>> {
     let mut model = Specimen::golden(golden)?.model;
     model.cells.truncate(1);
-    let request = |verb| Request::File { path: golden.path.as_str().into(), query: model.thorough(verb) }.to_line();
+    let request =
+        |verb| Request::File { path: golden.path.as_str().into(), query: model.thorough(verb) }.to_line();
     let mut text = Verb::QUERIES.map(request).concat();
     text += "hello\t1\nkey\t00\ndictionary\td\nwrite\tp\tc\ta=b\nread\tf\ncompact\tf\tp\n";
     for line in model.cells.iter().map(|cell| cell_line(cell.as_cell())) {
         text += &format!("{line}@\tcell\t{line}");
     }
-    text += "@\tname\tn\t1\n@\tfields\trow\n@\tcount\t1\n@\tmid\t00\n@\tentry\t00\t00\n@\tnone\n@\treject\tno\n";
+    text +=
+        "@\tname\tn\t1\n@\tfields\trow\n@\tcount\t1\n@\tmid\t00\n@\tentry\t00\t00\n@\tnone\n@\treject\tno\n";
     Ok(text.into_bytes())
 }
 

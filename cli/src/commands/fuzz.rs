@@ -58,14 +58,18 @@ pub fn seconds(text: &str) -> Result<Duration> {
 
 pub fn run(args: Args, global: &Global) -> Result<Status> {
     let mut baseline = match &args.baseline {
-        Some(path) if !args.bless || path.exists() => fs::read_to_string(path).with_context(|| name_of(path))?,
+        Some(path) if !args.bless || path.exists() => {
+            fs::read_to_string(path).with_context(|| name_of(path))?
+        }
         _ => String::new(),
     };
     fs::create_dir_all(&args.out).with_context(|| name_of(&args.out))?;
     let ids = baseline.lines().filter_map(|line| line.split('#').next()?.split_whitespace().next());
     let campaign = Campaign {
         target: args.adapter.target()?,
-        seed: args.seed.unwrap_or_else(|| SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |age| age.as_secs())),
+        seed: args
+            .seed
+            .unwrap_or_else(|| SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |age| age.as_secs())),
         duration: args.seconds,
         threads: global.threads(),
         timeout: args.adapter.timeout(),
@@ -82,14 +86,25 @@ pub fn run(args: Args, global: &Global) -> Result<Status> {
     let mut out = Stdout::for_verdict();
     for (id, count) in &summary.known {
         let id = crate::status::printable(id);
-        if *count > 0 { writeln!(out, "known   {id} ({count} failures)") } else { writeln!(out, "unseen  {id}") }?;
+        if *count > 0 {
+            writeln!(out, "known   {id} ({count} failures)")
+        } else {
+            writeln!(out, "unseen  {id}")
+        }?;
     }
     for finding in &summary.findings {
         writeln!(out, "new     {}\n        {}", finding.id, finding.message)?;
         writeln!(out, "        {}", name_of(&finding.folder.join("report.md")))?;
     }
     let identity = &summary.identity;
-    writeln!(out, "{} {}, seed {}: {}", identity.name, identity.version, campaign.seed, describe(summary.progress))?;
+    writeln!(
+        out,
+        "{} {}, seed {}: {}",
+        identity.name,
+        identity.version,
+        campaign.seed,
+        describe(summary.progress)
+    )?;
     out.flush()?;
     if let Some(path) = args.baseline.filter(|_| args.bless) {
         baseline.extend((!baseline.is_empty() && !baseline.ends_with('\n')).then_some('\n'));
@@ -98,14 +113,18 @@ pub fn run(args: Args, global: &Global) -> Result<Status> {
         return Ok(Status::Success);
     }
     if summary.findings.is_empty() {
-        ensure!(summary.progress.compared > 0, "no answer was compared: the adapter supports none of the inputs");
+        ensure!(
+            summary.progress.compared > 0,
+            "no answer was compared: the adapter supports none of the inputs"
+        );
     }
     Ok(if summary.findings.is_empty() { Status::Success } else { Status::Failure })
 }
 
 fn describe(Progress { elapsed, inputs, compared, findings, unconfirmed }: Progress) -> String {
     let (seconds, share) = (elapsed.as_secs_f64(), 100.0 * compared as f64 / inputs.max(1) as f64);
-    let unconfirmed = if unconfirmed > 0 { format!(", {unconfirmed} more not confirmed") } else { String::new() };
+    let unconfirmed =
+        if unconfirmed > 0 { format!(", {unconfirmed} more not confirmed") } else { String::new() };
     format!(
         "{inputs} inputs in {seconds:.1} s ({:.0} a second), {share:.0}% compared, {findings} new finding{}{unconfirmed}",
         inputs as f64 / seconds,

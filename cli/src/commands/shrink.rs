@@ -42,13 +42,24 @@ pub fn run(args: Args, _: &Global) -> Result<Status> {
     let bytes = fs::read(&args.file).with_context(|| name_of(&args.file))?;
     let (options, original_size) = (args.keys.read_options()?, bytes.len());
     let secrets = Secrets { master_key: options.master_key, dictionary: options.zstd_dictionary };
-    let shrunk = shrink_file(&args.adapter.target()?, args.adapter.timeout(), bytes, secrets, args.seconds, &args.out)?;
+    let shrunk = shrink_file(
+        &args.adapter.target()?,
+        args.adapter.timeout(),
+        bytes,
+        secrets,
+        args.seconds,
+        &args.out,
+    )?;
     let mut out = Stdout::for_verdict();
     let Some(Shrunk { folder, verdict, size }) = &shrunk else {
         writeln!(out, "The adapter fails no request on {}.", name_of(&args.file))?;
         return Ok(out.flush().map(|()| Status::Success)?);
     };
-    writeln!(out, "{verdict}\n\n{original_size} bytes became {size}: {}", name_of(&folder.join("report.md")))?;
+    writeln!(
+        out,
+        "{verdict}\n\n{original_size} bytes became {size}: {}",
+        name_of(&folder.join("report.md"))
+    )?;
     out.flush()?;
     note("the reproducer can still hold parts of your cells, so read it before you share it");
     Ok(Status::Failure)

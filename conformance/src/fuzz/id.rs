@@ -21,7 +21,8 @@ impl Signature {
     /// `None` unless the verdict is a failure.
     pub fn of(verdict: &Verdict) -> Option<Self> {
         // Numbers, paths and escaped bytes vary from input to input. The words before them name the cause.
-        let is_word = |word: &&str| word.chars().all(|letter| letter.is_ascii_alphabetic() || ".,:;'".contains(letter));
+        let is_word =
+            |word: &&str| word.chars().all(|letter| letter.is_ascii_alphabetic() || ".,:;'".contains(letter));
         let cause = verdict.message.rsplit("in place of a refusal:").next().unwrap_or_default();
         let aspect = match verdict.outcome {
             Outcome::Wrong => verdict.aspect.clone(),
@@ -55,15 +56,20 @@ impl FindingId {
             }
             (_, Trial::Write(trial)) if trial.must_refuse => format!("write/out-of-order/{outcome}"),
             (_, Trial::Write(_)) => format!("write/{}/{outcome}", verdict.rule.unwrap_or(Rule::WriteCells)),
-            _ if verb == Verb::Info && outcome == Outcome::Wrong => format!("read/info/{}/wrong", verdict.aspect),
+            _ if verb == Verb::Info && outcome == Outcome::Wrong => {
+                format!("read/info/{}/wrong", verdict.aspect)
+            }
             _ => format!("read/{verb}/{outcome}"),
         };
         let level = if verdict.level == Some(Level::Should) { "/should" } else { "" };
         let mut traits = input.traits(trial);
         if input.mutation.is_some() {
             // Much else can matter by chance, by deciding what a wrong length or offset points at.
-            let is_of_data = input.mutation.is_some_and(|mutation| mutation.structure == Structure::DataBlock);
-            traits.retain(|name| is_of_data && (name.starts_with("encoding") || name.starts_with("compression")));
+            let is_of_data =
+                input.mutation.is_some_and(|mutation| mutation.structure == Structure::DataBlock);
+            traits.retain(|name| {
+                is_of_data && (name.starts_with("encoding") || name.starts_with("compression"))
+            });
         }
         Self { failure: failure.to_lowercase().replace(' ', "-") + level, traits }
     }

@@ -48,7 +48,9 @@ impl Input {
 
     pub(crate) fn is_sorted(&self) -> bool {
         let comparator = self.recipe.options.comparator;
-        self.recipe.cells.is_sorted_by(|left, right| comparator.compare(left.key.as_key(), right.key.as_key()).is_le())
+        self.recipe
+            .cells
+            .is_sorted_by(|left, right| comparator.compare(left.key.as_key(), right.key.as_key()).is_le())
     }
 
     /// What sets it apart from a plain file of a few short cells. Those of a shrunk input are what its bug needs.
@@ -62,7 +64,10 @@ impl Input {
             _ => {
                 let default = WriteOptions::default();
                 let is_changed = |size, default| 1 + u32::from(size != default);
-                (is_changed(options.block_size, default.block_size), is_changed(options.index_chunk_size, default.index_chunk_size))
+                (
+                    is_changed(options.block_size, default.block_size),
+                    is_changed(options.index_chunk_size, default.index_chunk_size),
+                )
             }
         };
         let any = |holds: fn(&OwnedCell) -> bool| cells.iter().any(holds);
@@ -92,7 +97,8 @@ fn trait_of_option((name, value): (&str, String)) -> Option<String> {
 }
 
 pub(super) fn damage_trial(intact: ReadTrial, mutant: Mutant) -> Trial {
-    let (must_reject, may_differ) = (mutant.revealed_by == Some(Rule::TrailerMagic), mutant.revealed_by.is_none());
+    let (must_reject, may_differ) =
+        (mutant.revealed_by == Some(Rule::TrailerMagic), mutant.revealed_by.is_none());
     Trial::Damage(DamageTrial { intact, damaged: mutant.bytes, must_reject, may_differ, secrets: None })
 }
 

@@ -104,7 +104,8 @@ impl Abilities {
         for feature in Support::probed_features().filter(|feature| !is_of_store(feature)) {
             let outcome = support.probe(session, feature)?.outcome;
             lacking.extend((outcome == Outcome::Unsupported).then(|| feature.clone()));
-            unusable.extend(matches!(outcome, Outcome::Unsupported | Outcome::Rejected).then(|| feature.clone()));
+            unusable
+                .extend(matches!(outcome, Outcome::Unsupported | Outcome::Rejected).then(|| feature.clone()));
             if outcome == Outcome::Timeout {
                 // The fuzzing will find the hang sooner than the other probes would end.
                 break;
@@ -113,7 +114,8 @@ impl Abilities {
         let scopes = [false, true].map(|is_write| {
             let (usable, all) = (scope(&unusable, is_write), scope(&lacking, is_write));
             let with = |scope: &Scope, slow: bool| {
-                let codecs: Vec<_> = scope.codecs.iter().copied().filter(|&codec| is_slow(codec) == slow).collect();
+                let codecs: Vec<_> =
+                    scope.codecs.iter().copied().filter(|&codec| is_slow(codec) == slow).collect();
                 (!codecs.is_empty()).then(|| Scope { codecs, ..scope.clone() })
             };
             if is_write && lacking.contains(&Feature::Verb(Verb::Write)) {
@@ -121,7 +123,8 @@ impl Abilities {
             }
             [with(&usable, false), with(&usable, true), (usable != all).then_some(all)]
         });
-        let verbs = Verb::QUERIES.into_iter().filter(|&verb| !lacking.contains(&Feature::Verb(verb))).collect();
+        let verbs =
+            Verb::QUERIES.into_iter().filter(|&verb| !lacking.contains(&Feature::Verb(verb))).collect();
         Ok(Self { lacking, verbs, scopes })
     }
 
@@ -156,7 +159,9 @@ impl Abilities {
         dice.shuffle(&mut verbs);
         verbs.truncate(most);
         // One meta block is asked for at a time.
-        verbs.extend([Verb::Meta; 2].iter().filter(|verb| has_meta_blocks && most > 1 && self.verbs.contains(verb)));
+        verbs.extend(
+            [Verb::Meta; 2].iter().filter(|verb| has_meta_blocks && most > 1 && self.verbs.contains(verb)),
+        );
         verbs.dedup_by(|left, right| (*left, *right) == (Verb::Scan, Verb::Scan));
         let query = |verb| match verb {
             Verb::ReverseScan => Query::ReverseScan,
@@ -177,7 +182,8 @@ fn scope(lacking: &HashSet<Feature>, is_write: bool) -> Scope {
             items.retain(|&item| has(item));
         }
     }
-    let has = |name: &str| !lacking.contains(&if is_write { Feature::writes(name) } else { Feature::reads(name) });
+    let has =
+        |name: &str| !lacking.contains(&if is_write { Feature::writes(name) } else { Feature::reads(name) });
     let takes = |option: &str, value: &dyn std::fmt::Display| has(&format!("{option}={value}"));
     let mut scope = Scope::everything();
     keep(&mut scope.versions, |version| takes("version", &version));

@@ -53,13 +53,16 @@ impl Ledger {
 
     /// Whether a shrunk failure is none of the findings so far.
     pub fn is_new(&mut self, id: &FindingId, signature: &Signature) -> bool {
-        let is_same = |(other, (_, same)): (&FindingId, &(Finding, Signature))| other == id || (other.covers(id) && same == signature);
+        let is_same = |(other, (_, same)): (&FindingId, &(Finding, Signature))| {
+            other == id || (other.covers(id) && same == signature)
+        };
         !self.is_known(id) && !self.findings.iter().any(is_same)
     }
 
     /// Adds a finding, and gives back those that it shows to have been shrunk too little.
     pub fn add(&mut self, finding: Finding, signature: Signature) -> Vec<Finding> {
-        let covered = self.findings.extract_if(.., |other, (_, same)| finding.id.covers(other) && *same == signature);
+        let covered =
+            self.findings.extract_if(.., |other, (_, same)| finding.id.covers(other) && *same == signature);
         let covered = covered.map(|(_, (finding, _))| finding).collect();
         self.findings.insert(finding.id.clone(), (finding, signature));
         covered

@@ -114,18 +114,25 @@ impl Campaign {
             progress: Mutex::default(),
         };
         let identities = thread::scope(|scope| {
-            let work = || Worker::run(shared).inspect_err(|_| shared.is_stopped.store(true, Ordering::Relaxed));
+            let work =
+                || Worker::run(shared).inspect_err(|_| shared.is_stopped.store(true, Ordering::Relaxed));
             let workers: Vec<_> = (0..self.threads.max(1)).map(|_| scope.spawn(work)).collect();
             while !workers.iter().all(|worker| worker.is_finished()) {
                 thread::sleep(Duration::from_millis(50));
                 on_progress(shared.progress());
             }
-            let ended = workers.into_iter().map(|worker| worker.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            let ended =
+                workers.into_iter().map(|worker| worker.join().unwrap_or_else(|panic| resume_unwind(panic)));
             ended.collect::<Result<Vec<_>>>()
         })?;
         let progress = shared.progress();
         let Ledger { known, findings, .. } = std::mem::take(&mut *lock(&shared.ledger));
         let findings = findings.into_values().map(|(finding, _)| finding).collect();
-        Ok(Summary { identity: identities[0].clone(), progress, findings, known: known.into_iter().collect() })
+        Ok(Summary {
+            identity: identities[0].clone(),
+            progress,
+            findings,
+            known: known.into_iter().collect(),
+        })
     }
 }

@@ -39,9 +39,15 @@ impl Tester {
         let verdict = judge(&mut self.session, trial)?;
         let Some(reference) = &mut self.reference else {
             let compared = verdict.compared;
-            return Ok(if verdict.level == Some(Level::Should) { Verdict { compared, ..Verdict::default() } } else { verdict });
+            return Ok(if verdict.level == Some(Level::Should) {
+                Verdict { compared, ..Verdict::default() }
+            } else {
+                verdict
+            });
         };
-        if let (Trial::Damage(lenient @ DamageTrial { may_differ: true, .. }), Outcome::Pass) = (&*trial, verdict.outcome) {
+        if let (Trial::Damage(lenient @ DamageTrial { may_differ: true, .. }), Outcome::Pass) =
+            (&*trial, verdict.outcome)
+        {
             let strict = Trial::Damage(DamageTrial { may_differ: false, ..lenient.clone() });
             let answered = judge(&mut self.session, &strict)?;
             if answered.outcome == Outcome::Wrong && judge(reference, &strict)?.outcome == Outcome::Pass {

@@ -137,7 +137,8 @@ impl<'a> Worker<'a> {
             return Ok(());
         }
         // State that one request leaves behind shows only when another follows.
-        let repeated = Input { queries: [&plainest.queries[..], &plainest.queries].concat(), ..plainest.clone() };
+        let repeated =
+            Input { queries: [&plainest.queries[..], &plainest.queries].concat(), ..plainest.clone() };
         let mut candidates = vec![plainest, repeated, input];
         if verdict.outcome == Outcome::Timeout {
             candidates.truncate(1);
@@ -162,7 +163,10 @@ impl<'a> Worker<'a> {
         let origin = format!("hfile fuzz --seed {}", campaign.seed);
         let reproducer = Reproducer::new(id.to_string(), trial, &verdict, origin);
         let folder = campaign.out.join(reproducer.folder_name());
-        reproducer.save(&folder, &reproducer.report(&verdict, input, self.tester.session.identity(), &campaign.target))?;
+        reproducer.save(
+            &folder,
+            &reproducer.report(&verdict, input, self.tester.session.identity(), &campaign.target),
+        )?;
         let finding = Finding { id, folder, message: verdict.message };
         for covered in ledger.add(finding, signature) {
             std::fs::remove_dir_all(covered.folder)?;

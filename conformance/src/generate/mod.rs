@@ -64,11 +64,7 @@ pub fn recipe(dice: &mut Dice, scope: &Scope, size: Size) -> Recipe {
             } else {
                 dice.pick(&suitable)
             };
-            if !recipe
-                .dialects
-                .iter()
-                .any(|known| known.kind() == dialect.kind())
-            {
+            if !recipe.dialects.iter().any(|known| known.kind() == dialect.kind()) {
                 recipe.dialects.push(dialect);
             }
         }

@@ -106,7 +106,13 @@ struct Asked {
 
 impl Asked {
     /// `growth` is the most bytes by which the answer can outgrow that of `file`.
-    fn send(session: &mut Session, file: &Specimen, path: &Path, query: &Query, growth: usize) -> Result<Self> {
+    fn send(
+        session: &mut Session,
+        file: &Specimen,
+        path: &Path,
+        query: &Query,
+        growth: usize,
+    ) -> Result<Self> {
         let (model, fields) = (&file.model, session.fields());
         let query = suited_to(fields, query)?;
         let positions = model.positions(&query);
@@ -114,7 +120,8 @@ impl Asked {
             positions.iter().map(|position| position.map(|index| &model.cells[index])).collect();
         let others =
             if matches!(query, Query::Info | Query::Meta(_)) { model.answer(&query) } else { Vec::new() };
-        let bytes = file.bytes.len() + growth
+        let bytes = file.bytes.len()
+            + growth
             + size_of(cells.iter().copied())
             + model.meta_blocks.values().chain(model.file_info.values()).map(Vec::len).sum::<usize>();
 

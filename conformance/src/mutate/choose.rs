@@ -80,7 +80,9 @@ impl Mutation {
         match &mut self.edit {
             Edit::Number { nth, .. } | Edit::Byte { nth, .. } => *nth = dice.spread(3),
             Edit::Entry { nth, .. } | Edit::PayloadOf { other: nth } => *nth = dice.below(16),
-            Edit::Cut { at } | Edit::Flip { at, .. } | Edit::Stored { at, .. } if dice.one_in(2) => *at = position(dice, 80),
+            Edit::Cut { at } | Edit::Flip { at, .. } | Edit::Stored { at, .. } if dice.one_in(2) => {
+                *at = position(dice, 80)
+            }
             _ => {}
         }
         self

@@ -8,8 +8,8 @@ mod serve;
 
 pub use cell::{cell_line, parse_cell, parse_cell_into};
 pub use fields::{Fields, Part};
-pub use reply::{End, Line, Reply, ReplyParser};
 pub(crate) use reply::printable;
+pub use reply::{End, Line, Reply, ReplyParser};
 pub use request::{Query, Request, Verb};
 pub(crate) use serve::answer_request;
 pub use serve::{Adapter, Refusal, Replies, serve};

@@ -21,8 +21,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::protocol::{cell_line, parse_cell};
 use crate::{
-    Case, DEFAULT_TIMEOUT, DamageTrial, Fields, Level, Outcome, ReadTrial, Request, Secrets, Session, Specimen,
-    Target, Trial, Verdict, WriteTrial, judge,
+    Case, DEFAULT_TIMEOUT, DamageTrial, Fields, Level, Outcome, ReadTrial, Request, Secrets, Session,
+    Specimen, Target, Trial, Verdict, WriteTrial, judge,
 };
 
 const CASE: &str = "case.json";
@@ -123,10 +123,16 @@ impl Reproducer {
         requests.extend(dictionary.map(|_| Request::Dictionary(Some(DICTIONARY.into()))));
         match &self.trial {
             Trial::Read(trial) | Trial::Damage(DamageTrial { intact: trial, .. }) => {
-                requests.extend(trial.queries.iter().map(|query| Request::File { path: FILE.into(), query: query.clone() }));
+                requests.extend(
+                    trial
+                        .queries
+                        .iter()
+                        .map(|query| Request::File { path: FILE.into(), query: query.clone() }),
+                );
             }
             Trial::Write(trial) => {
-                let options = trial.options.changed().iter().map(|(name, value)| format!("{name}={value}")).collect();
+                let options =
+                    trial.options.changed().iter().map(|(name, value)| format!("{name}={value}")).collect();
                 requests.push(Request::Write { path: "written.hfile".into(), cells: CELLS.into(), options });
             }
             Trial::Store(_) => {}
@@ -137,33 +143,47 @@ impl Reproducer {
     /// Writes its files into `folder`, in place of those of an earlier finding there.
     pub(crate) fn save(&self, folder: &Path, report: &str) -> Result<()> {
         let Self { id, rule, level, origin, trial } = self;
-        let manifest = Manifest { id: id.clone(), rule: rule.to_string(), level: *level, origin: origin.clone(), demand: self.demand() };
+        let manifest = Manifest {
+            id: id.clone(),
+            rule: rule.to_string(),
+            level: *level,
+            origin: origin.clone(),
+            demand: self.demand(),
+        };
         let (cells, secrets) = self.contents();
         let files = [
             (CASE, Some((serde_json::to_string_pretty(&manifest)? + "\n").into_bytes())),
             (REQUESTS, Some(self.requests().into_bytes())),
             (CELLS, Some(cells.iter().flat_map(|cell| cell_line(cell.as_cell()).into_bytes()).collect())),
             (FILE, self.file().map(Vec::from)),
-            (INTACT, if let Trial::Damage(trial) = trial { Some(trial.intact.file.bytes.clone()) } else { None }),
+            (
+                INTACT,
+                if let Trial::Damage(trial) = trial { Some(trial.intact.file.bytes.clone()) } else { None },
+            ),
             (DICTIONARY, secrets.dictionary.map(|bytes| bytes.to_vec())),
             (REPORT, Some(report.into())),
         ];
-        let write = |(name, bytes): (&str, Option<Vec<u8>>)| bytes.map_or(Ok(()), |bytes| fs::write(folder.join(name), bytes));
+        let write = |(name, bytes): (&str, Option<Vec<u8>>)| {
+            bytes.map_or(Ok(()), |bytes| fs::write(folder.join(name), bytes))
+        };
         (fs::create_dir_all(folder).and_then(|()| files.into_iter().try_for_each(write)))
             .with_context(|| format!("cannot write to {}", folder.display()))
     }
 
     /// Reads a finding's or a regression's folder.
     pub fn load(folder: &Path) -> Result<Self> {
-        Self::parse(|name| Ok(fs::read(folder.join(name))?)).with_context(|| format!("{} is not a finding", folder.display()))
+        Self::parse(|name| Ok(fs::read(folder.join(name))?))
+            .with_context(|| format!("{} is not a finding", folder.display()))
     }
 
     fn parse(read: impl Fn(&str) -> Result<Vec<u8>>) -> Result<Self> {
         let read = |name: &str| read(name).with_context(|| name.to_owned());
-        let Manifest { id, rule, level, origin, demand } = serde_json::from_slice(&read(CASE)?).context(CASE)?;
+        let Manifest { id, rule, level, origin, demand } =
+            serde_json::from_slice(&read(CASE)?).context(CASE)?;
         let rule = rule.parse().context("no such rule")?;
         let cell = |line: &str| parse_cell(line.as_bytes(), Fields::ALL).map_err(anyhow::Error::msg);
-        let cells = String::from_utf8(read(CELLS)?)?.lines().map(cell).collect::<Result<_>>().context(CELLS)?;
+        let cells =
+            String::from_utf8(read(CELLS)?)?.lines().map(cell).collect::<Result<_>>().context(CELLS)?;
         let (mut secrets, mut queries) = (Secrets::default(), Vec::new());
         for line in String::from_utf8(read(REQUESTS)?)?.lines() {
             match Request::parse(line.as_bytes()) {
@@ -171,11 +191,13 @@ impl Reproducer {
                 Ok(Request::Dictionary(_)) => secrets.dictionary = Some(read(DICTIONARY)?.into()),
                 Ok(Request::File { query, .. }) => queries.push(query),
                 Ok(Request::Write { options: pairs, .. }) => {
-                    let mut options = WriteOptions { master_key: secrets.master_key, ..WriteOptions::default() };
+                    let mut options =
+                        WriteOptions { master_key: secrets.master_key, ..WriteOptions::default() };
                     options.codec.zstd_dictionary = secrets.dictionary;
                     pairs.iter().try_for_each(|pair| options.set_pair(pair))?;
                     let must_refuse = demand == Demand::Refusal;
-                    let trial = Trial::Write(WriteTrial { cells, options, must_refuse, raw_lines: Vec::new() });
+                    let trial =
+                        Trial::Write(WriteTrial { cells, options, must_refuse, raw_lines: Vec::new() });
                     return Ok(Self { id, rule, level, origin, trial });
                 }
                 _ => bail!("{REQUESTS} has a line that is no query and no write"),
@@ -187,7 +209,13 @@ impl Reproducer {
         let (must_reject, may_differ) = (demand == Demand::Refusal, demand == Demand::Survival);
         let trial = match demand {
             Demand::RightAnswer => Trial::Read(intact),
-            _ => Trial::Damage(DamageTrial { intact, damaged: read(FILE)?, must_reject, may_differ, secrets: None }),
+            _ => Trial::Damage(DamageTrial {
+                intact,
+                damaged: read(FILE)?,
+                must_reject,
+                may_differ,
+                secrets: None,
+            }),
         };
         Ok(Self { id, rule, level, origin, trial })
     }
@@ -195,8 +223,12 @@ impl Reproducer {
 
 /// Copies the finding in `folder` to the new folder `name` within `regressions`, if the reference passes it.
 pub fn keep(folder: &Path, regressions: &Path, name: &str, origin: &str) -> Result<PathBuf> {
-    let is_plain = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || "-.".contains(letter);
-    ensure!(name.starts_with(char::is_alphanumeric) && name.chars().all(is_plain), "a name has only a-z, 0-9, - and .");
+    let is_plain =
+        |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || "-.".contains(letter);
+    ensure!(
+        name.starts_with(char::is_alphanumeric) && name.chars().all(is_plain),
+        "a name has only a-z, 0-9, - and ."
+    );
     ensure!(regressions.is_dir(), "{} is not a folder", regressions.display());
     let kept = regressions.join(name);
     ensure!(!kept.exists(), "{} exists", kept.display());

@@ -12,22 +12,35 @@ const MAX_LINE: usize = 600;
 
 impl Reproducer {
     /// All text from the adapter or the file stands in indented blocks, where Markdown leaves it alone.
-    pub(crate) fn report(&self, verdict: &Verdict, input: &dyn Display, identity: &Identity, target: &Target) -> String {
+    pub(crate) fn report(
+        &self,
+        verdict: &Verdict,
+        input: &dyn Display,
+        identity: &Identity,
+        target: &Target,
+    ) -> String {
         let (all_cells, _) = self.contents();
         let mut cells: Vec<_> = all_cells.iter().take(MAX_CELLS).map(|cell| format!("{cell:?}")).collect();
-        cells.extend((all_cells.len() > MAX_CELLS).then(|| format!("and {} more", all_cells.len() - MAX_CELLS)));
+        cells.extend(
+            (all_cells.len() > MAX_CELLS).then(|| format!("and {} more", all_cells.len() - MAX_CELLS)),
+        );
         let is_write = self.file().is_none();
         let demand = match self.demand() {
-            Demand::RightAnswer if is_write => "The cells are valid, so the file must be sound and hold them.",
+            Demand::RightAnswer if is_write => {
+                "The cells are valid, so the file must be sound and hold them."
+            }
             Demand::RightAnswer => "The file is valid, so the answer must follow from its cells.",
             Demand::RightAnswerOrRefusal => "The file must be refused, or give the intact file's answer.",
             Demand::Refusal if is_write => "The cells are out of order, so they must be refused.",
             Demand::Refusal => "The file is cut short, so it must be refused before any cell.",
-            Demand::Survival => "The file may be refused or misread, but must cause no crash, fault, hang or flood.",
+            Demand::Survival => {
+                "The file may be refused or misread, but must cause no crash, fault, hang or flood."
+            }
         };
         let words: Vec<_> = target.words().iter().map(|word| word.to_string_lossy()).collect();
         let adapter = shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_default();
-        let subject = self.file().map_or("To write".into(), |file| format!("`{FILE}`, of {} bytes", file.len()));
+        let subject =
+            self.file().map_or("To write".into(), |file| format!("`{FILE}`, of {} bytes", file.len()));
         let mut paragraphs = vec![
             format!("# `{}`", self.id),
             block(format_args!("{} {}", identity.name, identity.version)),
@@ -58,7 +71,9 @@ impl Reproducer {
         match &self.trial {
             Trial::Read(trial) => {
                 let (file, query) = (&trial.file, verdict.query.and_then(|query| trial.queries.get(query)));
-                let index = query.zip(verdict.item).and_then(|(query, item)| *file.model.positions(query).get(item)?);
+                let index = query
+                    .zip(verdict.item)
+                    .and_then(|(query, item)| *file.model.positions(query).get(item)?);
                 let Ok(reader) = file.open() else { return Vec::new() };
                 let mut cursor = reader.cursor();
                 index.iter().flat_map(|index| 0..=*index).for_each(|_| drop(cursor.next_cell()));
@@ -74,7 +89,13 @@ impl Reproducer {
                 let first = intact.iter().zip(damaged).take_while(|(left, right)| left == right).count();
                 let around = first.saturating_sub(32) / 16 * 16..first.next_multiple_of(16) + 96;
                 let (before, after) = (hex_dump(intact, around.clone()), hex_dump(damaged, around));
-                vec![heading, format!("The files first differ at offset {first}. Intact:"), before, "Damaged:".into(), after]
+                vec![
+                    heading,
+                    format!("The files first differ at offset {first}. Intact:"),
+                    before,
+                    "Damaged:".into(),
+                    after,
+                ]
             }
             _ => Vec::new(),
         }
@@ -90,11 +111,16 @@ fn block(text: impl Display) -> String {
 }
 
 fn hex_dump(bytes: &[u8], range: Range<usize>) -> String {
-    let shown = bytes.get(range.start..range.end.min(bytes.len()).min(range.start + MAX_BYTES)).unwrap_or_default();
+    let shown =
+        bytes.get(range.start..range.end.min(bytes.len()).min(range.start + MAX_BYTES)).unwrap_or_default();
     let line = |(row, bytes): (usize, &[u8])| {
         let digits: Vec<_> = bytes.chunks(4).map(const_hex::encode).collect();
-        let text: String = bytes.iter().map(|&byte| if byte.is_ascii_graphic() { byte.into() } else { '.' }).collect();
+        let text: String =
+            bytes.iter().map(|&byte| if byte.is_ascii_graphic() { byte.into() } else { '.' }).collect();
         format!("{:6}  {:35}  {text}\n", range.start + 16 * row, digits.join(" "))
     };
-    block(shown.chunks(16).enumerate().map(line).collect::<String>() + if range.len() > MAX_BYTES { "..." } else { "" })
+    block(
+        shown.chunks(16).enumerate().map(line).collect::<String>()
+            + if range.len() > MAX_BYTES { "..." } else { "" },
+    )
 }

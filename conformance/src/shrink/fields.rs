@@ -20,7 +20,9 @@ impl Shrinker<'_> {
         for (part, plainest) in numbers {
             self.replace(input, part, &plainest.to_be_bytes())?;
         }
-        for (part, plainest) in [(Part::Tags, ""), (Part::Value, "v"), (Part::Family, "f"), (Part::Qualifier, "q")] {
+        for (part, plainest) in
+            [(Part::Tags, ""), (Part::Value, "v"), (Part::Family, "f"), (Part::Qualifier, "q")]
+        {
             self.replace(input, part, plainest.as_bytes())?;
         }
         for part in [Part::Row, Part::Qualifier, Part::Timestamp, Part::Value] {
@@ -53,7 +55,8 @@ impl Shrinker<'_> {
     /// Tries values that are short and keep only the order of the old ones.
     fn renumber(&mut self, input: &mut Input, part: Part) -> Result<()> {
         let old = values(input, part);
-        let is_plain = |value: &Vec<u8>| value.len() < 2 && value.is_ascii() && value.iter().all(u8::is_ascii_lowercase);
+        let is_plain =
+            |value: &Vec<u8>| value.len() < 2 && value.is_ascii() && value.iter().all(u8::is_ascii_lowercase);
         if old.iter().all(is_plain) {
             return Ok(());
         }
@@ -73,7 +76,8 @@ impl Shrinker<'_> {
         while length > 0 && !self.is_late() {
             let mut is_shorter = false;
             for start in [longest(input).saturating_sub(length), 0, length] {
-                is_shorter |= longest(input) > 1 && self.change(input, part, &|value| cut(value, start, length))?;
+                is_shorter |=
+                    longest(input) > 1 && self.change(input, part, &|value| cut(value, start, length))?;
             }
             length /= if is_shorter { 1 } else { 2 };
         }
@@ -102,7 +106,9 @@ impl Shrinker<'_> {
         };
         for index in 0..input.recipe.cells.len().min(ONE_BY_ONE) {
             let old = input.recipe.cells[index].tags.clone();
-            let mut set = |this: &mut Self, tags: &[Tag<'_>]| this.attempt(input, |input| input.recipe.cells[index].tags = area(tags));
+            let mut set = |this: &mut Self, tags: &[Tag<'_>]| {
+                this.attempt(input, |input| input.recipe.cells[index].tags = area(tags))
+            };
             let mut tags = self.thin_out(Tags(&old).flatten().collect(), &mut set)?;
             for at in 0..tags.len().min(ONE_BY_ONE) {
                 let mut length = tags[at].value.len();
@@ -137,7 +143,8 @@ fn values(input: &Input, part: Part) -> Vec<Vec<u8>> {
 fn changed(input: &Input, part: Part, change: Change<'_>) -> Option<Input> {
     let comparator = input.recipe.options.comparator;
     let bytes = |of: Part, old: &[u8]| if of == part { change(old) } else { old.to_vec() };
-    let number = |of: Part, old: i64| bytes(of, &old.to_be_bytes()).try_into().map_or(old, i64::from_be_bytes);
+    let number =
+        |of: Part, old: i64| bytes(of, &old.to_be_bytes()).try_into().map_or(old, i64::from_be_bytes);
     let row = |old: &[u8]| {
         let has_commas = |row: &Vec<u8>| row.iter().filter(|&&byte| byte == b',').count() >= 2;
         Some(bytes(Part::Row, old)).filter(|row| comparator == Comparator::Cell || has_commas(row))
@@ -147,14 +154,32 @@ fn changed(input: &Input, part: Part, change: Change<'_>) -> Option<Input> {
         // What makes a key the start or the end of a row or a column stays.
         let is_edge = !old.cell_type().is_stored();
         let column = |of, old: &[u8]| if is_edge && old.is_empty() { Vec::new() } else { bytes(of, old) };
-        let timestamp = if is_edge && old.timestamp() == i64::MAX { i64::MAX } else { number(Part::Timestamp, old.timestamp()) };
-        let cell_type = if is_edge { old.cell_type() } else { CellType(number(Part::Type, old.cell_type().0.into()) as u8) };
-        let qualifier = if cell_type.is_family_marker() && old.qualifier().is_empty() { Vec::new() } else { column(Part::Qualifier, old.qualifier()) };
-        OwnedKey::new(&row(old.row())?, &column(Part::Family, old.family()), &qualifier, timestamp, cell_type).ok()
+        let timestamp = if is_edge && old.timestamp() == i64::MAX {
+            i64::MAX
+        } else {
+            number(Part::Timestamp, old.timestamp())
+        };
+        let cell_type = if is_edge {
+            old.cell_type()
+        } else {
+            CellType(number(Part::Type, old.cell_type().0.into()) as u8)
+        };
+        let qualifier = if cell_type.is_family_marker() && old.qualifier().is_empty() {
+            Vec::new()
+        } else {
+            column(Part::Qualifier, old.qualifier())
+        };
+        OwnedKey::new(&row(old.row())?, &column(Part::Family, old.family()), &qualifier, timestamp, cell_type)
+            .ok()
     };
     let cell = |old: &OwnedCell| {
         let (value, tags) = (bytes(Part::Value, &old.value), bytes(Part::Tags, &old.tags));
-        Some(OwnedCell { key: key(&old.key)?, value, tags, sequence_id: number(Part::SequenceId, old.sequence_id) })
+        Some(OwnedCell {
+            key: key(&old.key)?,
+            value,
+            tags,
+            sequence_id: number(Part::SequenceId, old.sequence_id),
+        })
     };
     let query = |old: &Query| {
         Some(match old {
@@ -176,6 +201,8 @@ fn changed(input: &Input, part: Part, change: Change<'_>) -> Option<Input> {
         new.recipe.cells.sort_by(|left, right| comparator.compare(left.key.as_key(), right.key.as_key()));
     }
     // Equal keys are a case of their own too.
-    let equal_keys = |input: &Input| input.recipe.cells.array_windows().filter(|[left, right]| left.key == right.key).count();
+    let equal_keys = |input: &Input| {
+        input.recipe.cells.array_windows().filter(|[left, right]| left.key == right.key).count()
+    };
     (equal_keys(&new) <= equal_keys(input)).then_some(new)
 }

@@ -84,7 +84,8 @@ pub fn shrink_file(
     };
     let reproducer = Reproducer::new(id, trial, &verdict, "hfile shrink".to_owned());
     let folder = out.join(reproducer.folder_name());
-    reproducer.save(&folder, &reproducer.report(&verdict, &description, tester.session.identity(), target))?;
+    reproducer
+        .save(&folder, &reproducer.report(&verdict, &description, tester.session.identity(), target))?;
     Ok(Some(Shrunk { folder, verdict, size: reproducer.file().map_or(0, <[u8]>::len) }))
 }
 
@@ -124,9 +125,11 @@ impl Shrinker<'_> {
     fn imitate(&mut self, file: &Specimen, queries: &[Query]) -> Result<Option<Input>> {
         let reader = file.open()?;
         let Ok(options) = settings_of(&reader) else { return Ok(None) };
-        let options = WriteOptions { master_key: file.secrets.master_key.clone(), block_size: 1 << 26, ..options };
+        let options =
+            WriteOptions { master_key: file.secrets.master_key.clone(), block_size: 1 << 26, ..options };
         let dialects = Dialect::all_for(&options);
-        let recipe = Recipe { block_ends: block_ends(&reader)?, ..Recipe::new(file.model.cells.clone(), options) };
+        let recipe =
+            Recipe { block_ends: block_ends(&reader)?, ..Recipe::new(file.model.cells.clone(), options) };
         let mut input = Input { recipe, queries: queries.to_vec(), mutation: None };
         for dialect in [None].into_iter().chain(dialects.into_iter().map(Some)) {
             input.recipe.dialects = Vec::from_iter(dialect);
@@ -138,9 +141,15 @@ impl Shrinker<'_> {
     }
 
     /// Keeps the fewest data blocks that still fail, byte for byte, under a new index of one level.
-    fn drop_blocks(&mut self, bytes: Vec<u8>, secrets: &Secrets, trial: impl Fn(Vec<u8>) -> Option<Trial>) -> Result<Vec<u8>> {
+    fn drop_blocks(
+        &mut self,
+        bytes: Vec<u8>,
+        secrets: &Secrets,
+        trial: impl Fn(Vec<u8>) -> Option<Trial>,
+    ) -> Result<Vec<u8>> {
         let options = secrets.read_options();
-        let (Ok(file), Ok(reader)) = (Unpacked::new(&bytes, &options), Reader::new(bytes.clone(), &options)) else {
+        let (Ok(file), Ok(reader)) = (Unpacked::new(&bytes, &options), Reader::new(bytes.clone(), &options))
+        else {
             return Ok(bytes);
         };
         let (mut path, mut blocks) = (reader.index_path(), Vec::new());
@@ -151,7 +160,10 @@ impl Shrinker<'_> {
         }
         let mut smallest = bytes;
         self.thin_out(blocks, |this, rest| {
-            let Some(bytes) = with_only(&file, &reader, rest).filter(|bytes| bytes.len() < smallest.len()) else { return Ok(false) };
+            let Some(bytes) = with_only(&file, &reader, rest).filter(|bytes| bytes.len() < smallest.len())
+            else {
+                return Ok(false);
+            };
             let fails = this.still_fails(trial(bytes.clone()))?;
             if fails {
                 smallest = bytes;
@@ -164,34 +176,54 @@ impl Shrinker<'_> {
 
 fn with_only(file: &Unpacked, reader: &Reader, kept: &[(BlockHandle, OwnedKey)]) -> Option<Vec<u8>> {
     let mut file = file.clone();
-    let (mut root, mut cells, mut block) = (IndexBlock::default(), Vec::<OwnedCell>::new(), Default::default());
+    let (mut root, mut cells, mut block) =
+        (IndexBlock::default(), Vec::<OwnedCell>::new(), Default::default());
     for (handle, key) in kept {
         let is_read = reader.read_data_block(*handle, &mut block).is_ok();
         root.push(*handle, if is_read { block.cell(0).key } else { key.as_key() }.as_bytes());
         cells.extend(block.cells().map(Cell::to_owned));
     }
     file.blocks.retain(|block| match block.structure {
-        Structure::DataBlock => kept.binary_search_by_key(&block.origin.offset, |(handle, _)| handle.offset).is_ok(),
-        structure => matches!(structure, Structure::MetaBlock | Structure::RootIndex | Structure::MetaIndex | Structure::FileInfo),
+        Structure::DataBlock => {
+            kept.binary_search_by_key(&block.origin.offset, |(handle, _)| handle.offset).is_ok()
+        }
+        structure => matches!(
+            structure,
+            Structure::MetaBlock | Structure::RootIndex | Structure::MetaIndex | Structure::FileInfo
+        ),
     });
     let mut previous = -1;
-    for block in file.blocks.iter_mut().filter(|block| matches!(block.header.block_type, BlockType::Data | BlockType::EncodedData)) {
+    for block in file
+        .blocks
+        .iter_mut()
+        .filter(|block| matches!(block.header.block_type, BlockType::Data | BlockType::EncodedData))
+    {
         block.header.previous_offset = std::mem::replace(&mut previous, block.origin.offset as i64);
     }
     file.blocks_of(Structure::RootIndex).next()?.payload = root.encode_root();
     let trailer = &mut file.trailer;
     (trailer.root_entry_count, trailer.index_levels) = (kept.len() as u32, 1);
-    (trailer.first_data_block_offset, trailer.last_data_block_offset) = (kept.first()?.0.offset as i64, previous);
+    (trailer.first_data_block_offset, trailer.last_data_block_offset) =
+        (kept.first()?.0.offset as i64, previous);
     trailer.cell_count = cells.len().max(kept.len()) as u64;
     (file.context.root_entry_count, file.context.index_levels) = (kept.len() as u32, 1);
     // The writer knows what the file info must say of these cells. The rest of it stays.
-    let options = WriteOptions { tags: file.context.shape.tags, comparator: reader.comparator(), ..WriteOptions::default() };
+    let options = WriteOptions {
+        tags: file.context.shape.tags,
+        comparator: reader.comparator(),
+        ..WriteOptions::default()
+    };
     let summary = Recipe::new(cells, options).specimen().map(|file| file.model.file_info).unwrap_or_default();
     file.edit_file_info(|info| {
-        for name in [info_keys::BLOOM_FILTER_TYPE.name, info_keys::LAST_BLOOM_KEY.name, info_keys::DELETE_FAMILY_COUNT.name] {
+        for name in [
+            info_keys::BLOOM_FILTER_TYPE.name,
+            info_keys::LAST_BLOOM_KEY.name,
+            info_keys::DELETE_FAMILY_COUNT.name,
+        ] {
             info.remove(name);
         }
-        let is_of_cells = |name: &[u8]| name.starts_with(b"hfile.") && name != info_keys::CREATE_TIME.name.as_bytes();
+        let is_of_cells =
+            |name: &[u8]| name.starts_with(b"hfile.") && name != info_keys::CREATE_TIME.name.as_bytes();
         for (name, value) in summary.into_iter().filter(|(name, _)| is_of_cells(name)) {
             if info.get_raw(&name).is_some() {
                 info.set_raw(name, value);

@@ -63,7 +63,8 @@ impl<'a> Shrinker<'a> {
             return Ok(false);
         }
         // An edit moves what a mutation aims at, so that gets a few more shots.
-        let moved = edited.mutation.map(|mutation| [(); MOVES].map(|()| Some(mutation.moved(&mut self.dice))));
+        let moved =
+            edited.mutation.map(|mutation| [(); MOVES].map(|()| Some(mutation.moved(&mut self.dice))));
         for mutation in [edited.mutation].into_iter().chain(moved.into_iter().flatten()) {
             edited.mutation = mutation;
             if !self.is_late() && self.still_fails(edited.trial())? {
@@ -88,7 +89,11 @@ impl<'a> Shrinker<'a> {
             while end > 0 && failed_tries < TRIES_PER_LENGTH && !self.is_late() {
                 let start = end.saturating_sub(length);
                 let rest = [&items[..start], &items[end..]].concat();
-                if fails(self, &rest)? { items = rest } else { failed_tries += 1 }
+                if fails(self, &rest)? {
+                    items = rest
+                } else {
+                    failed_tries += 1
+                }
                 end = start;
             }
             length /= 2;
@@ -102,7 +107,8 @@ impl<'a> Shrinker<'a> {
         loop {
             let before = input.clone();
             let template = input.clone();
-            input.queries = self.queries(input.queries, |queries| Input { queries, ..template.clone() }.trial())?;
+            input.queries =
+                self.queries(input.queries, |queries| Input { queries, ..template.clone() }.trial())?;
             self.settings(&mut input)?;
             self.cells(&mut input)?;
             self.fields(&mut input)?;
@@ -116,7 +122,9 @@ impl<'a> Shrinker<'a> {
     pub fn substitute(&mut self, mut input: Input) -> Result<Input> {
         let before = input.clone();
         for (name, values) in SUBSTITUTES {
-            let Some((_, own)) = input.recipe.options.changed().into_iter().find(|(changed, _)| *changed == name) else {
+            let Some((_, own)) =
+                input.recipe.options.changed().into_iter().find(|(changed, _)| *changed == name)
+            else {
                 continue;
             };
             for value in values.iter().take_while(|value| **value != own) {
@@ -132,13 +140,21 @@ impl<'a> Shrinker<'a> {
     fn fix_block_ends(&mut self, input: &mut Input) -> Result<()> {
         let ends = input.recipe.specimen().and_then(|file| file::block_ends(&file.open()?));
         if let (Ok(ends), false) = (ends, input.queries.is_empty()) {
-            self.attempt(input, |input| (input.recipe.block_ends, input.recipe.options.block_size) = (ends, 1 << 26))?;
+            self.attempt(input, |input| {
+                (input.recipe.block_ends, input.recipe.options.block_size) = (ends, 1 << 26)
+            })?;
         }
         Ok(())
     }
 
-    fn queries(&mut self, queries: Vec<Query>, trial: impl Fn(Vec<Query>) -> Option<Trial>) -> Result<Vec<Query>> {
-        let mut queries = self.thin_out(queries, |this, rest| Ok(!rest.is_empty() && this.still_fails(trial(rest.to_vec()))?))?;
+    fn queries(
+        &mut self,
+        queries: Vec<Query>,
+        trial: impl Fn(Vec<Query>) -> Option<Trial>,
+    ) -> Result<Vec<Query>> {
+        let mut queries = self.thin_out(queries, |this, rest| {
+            Ok(!rest.is_empty() && this.still_fails(trial(rest.to_vec()))?)
+        })?;
         for index in 0..queries.len() {
             let others = queries.clone();
             let fails = |this: &mut Self, query: Query| {
@@ -148,9 +164,15 @@ impl<'a> Shrinker<'a> {
                 Ok(is_fair && this.still_fails(trial(queries))?)
             };
             queries[index] = match others[index].clone() {
-                Query::Seek(keys) => Query::Seek(self.thin_out(keys, |this, rest| fails(this, Query::Seek(rest.to_vec())))?),
-                Query::Before(keys) => Query::Before(self.thin_out(keys, |this, rest| fails(this, Query::Before(rest.to_vec())))?),
-                Query::Get(rows) => Query::Get(self.thin_out(rows, |this, rest| fails(this, Query::Get(rest.to_vec())))?),
+                Query::Seek(keys) => {
+                    Query::Seek(self.thin_out(keys, |this, rest| fails(this, Query::Seek(rest.to_vec())))?)
+                }
+                Query::Before(keys) => Query::Before(
+                    self.thin_out(keys, |this, rest| fails(this, Query::Before(rest.to_vec())))?,
+                ),
+                Query::Get(rows) => {
+                    Query::Get(self.thin_out(rows, |this, rest| fails(this, Query::Get(rest.to_vec())))?)
+                }
                 other => other,
             };
         }
@@ -169,14 +191,18 @@ impl<'a> Shrinker<'a> {
         }
         for name in input.recipe.options.meta_blocks.clone().into_keys() {
             if !self.attempt(input, |input| drop(input.recipe.options.meta_blocks.remove(&name)))? {
-                self.attempt(input, |input| drop(input.recipe.options.meta_blocks.insert(name, b"m".to_vec())))?;
+                self.attempt(input, |input| {
+                    drop(input.recipe.options.meta_blocks.insert(name, b"m".to_vec()))
+                })?;
             }
         }
         if let Some(info) = input.recipe.options.file_info.clone()
             && !self.attempt(input, |input| input.recipe.options.file_info = None)?
         {
             self.thin_out(info.entries().collect(), |this, rest| {
-                this.attempt(input, |input| input.recipe.options.file_info = Some(FileInfo::from_iter(rest.to_vec())))
+                this.attempt(input, |input| {
+                    input.recipe.options.file_info = Some(FileInfo::from_iter(rest.to_vec()))
+                })
             })?;
         }
         // The smallest sizes keep a file's shape with the fewest cells.
@@ -186,7 +212,9 @@ impl<'a> Shrinker<'a> {
         }
         if input.recipe.options.index_chunk_size != default.index_chunk_size {
             self.attempt(input, |input| input.recipe.options.index_chunk_size = 1)?;
-            self.attempt(input, |input| input.recipe.options.min_index_entries = if is_write { default.min_index_entries } else { 2 })?;
+            self.attempt(input, |input| {
+                input.recipe.options.min_index_entries = if is_write { default.min_index_entries } else { 2 }
+            })?;
         }
         Ok(())
     }
@@ -201,11 +229,14 @@ impl<'a> Shrinker<'a> {
         });
         let set = |recipe: &mut Recipe, cells: &[(usize, OwnedCell)]| {
             recipe.cells = cells.iter().map(|(_, cell)| cell.clone()).collect();
-            recipe.block_ends = (1..cells.len()).filter(|&at| cells[at - 1].0 != cells[at].0).map(|at| at - 1).collect();
+            recipe.block_ends =
+                (1..cells.len()).filter(|&at| cells[at - 1].0 != cells[at].0).map(|at| at - 1).collect();
         };
         let cells: Vec<_> = numbered.collect();
         // A file of no cells is a case of its own, which would hide what the failure is about.
-        self.thin_out(cells, |this, rest| Ok(!rest.is_empty() && this.attempt(input, |input| set(&mut input.recipe, rest))?))?;
+        self.thin_out(cells, |this, rest| {
+            Ok(!rest.is_empty() && this.attempt(input, |input| set(&mut input.recipe, rest))?)
+        })?;
         self.thin_out(Vec::from_iter(input.recipe.block_ends.clone()), |this, rest| {
             this.attempt(input, |input| input.recipe.block_ends = rest.iter().copied().collect())
         })?;

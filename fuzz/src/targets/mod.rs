@@ -25,8 +25,20 @@ macro_rules! by_name {
 }
 
 /// Every target's name and body.
-pub const ALL: &[(&str, Body)] =
-    by_name![trailer, block_header, index, encoded_block, file_info, codec, bloom, file, round_trip, salvage, family, protocol];
+pub const ALL: &[(&str, Body)] = by_name![
+    trailer,
+    block_header,
+    index,
+    encoded_block,
+    file_info,
+    codec,
+    bloom,
+    file,
+    round_trip,
+    salvage,
+    family,
+    protocol
+];
 
 /// The key of generated files, and the dictionary of golden ones.
 pub(crate) fn read_options() -> ReadOptions {

@@ -15,15 +15,25 @@ pub fn protocol(input: &[u8]) {
                 assert_eq!(Request::parse(&again.as_bytes()[..again.len() - 1]), Ok(request));
             }
             if let Ok(cell) = parse_cell(line, Fields::ALL) {
-                let again: Result<OwnedCell, _> = parse_cell(cell_line(cell.as_cell()).trim_end().as_bytes(), Fields::ALL);
+                let again: Result<OwnedCell, _> =
+                    parse_cell(cell_line(cell.as_cell()).trim_end().as_bytes(), Fields::ALL);
                 assert_eq!(again, Ok(cell));
             }
         }
-        let fields = if input.len().is_multiple_of(4) { Fields::from_iter([Part::Row, Part::Value]) } else { Fields::ALL };
+        let fields = if input.len().is_multiple_of(4) {
+            Fields::from_iter([Part::Row, Part::Value])
+        } else {
+            Fields::ALL
+        };
         let (lines, end) = reply(input, usize::MAX, fields);
-        assert_eq!(reply(input, 1 + input.len() % 7, fields), (lines.clone(), end.clone()), "the pieces matter");
+        assert_eq!(
+            reply(input, 1 + input.len() % 7, fields),
+            (lines.clone(), end.clone()),
+            "the pieces matter"
+        );
         let mut texts: Vec<_> = lines.iter().map(Line::to_string).collect();
-        if let Some(End::Reject(text) | End::Unsupported(text) | End::Fault(text) | End::Garbled(text)) = end {
+        if let Some(End::Reject(text) | End::Unsupported(text) | End::Fault(text) | End::Garbled(text)) = end
+        {
             texts.push(text);
         }
         assert!(!texts.concat().contains(char::is_control), "{texts:?} is not safe to print");

@@ -26,12 +26,18 @@ pub fn salvage(input: &[u8]) {
         }
         assert!(end == 0 || end == bytes.len() as u64);
         let saved = save(bytes);
-        let reader = Reader::new(bytes.to_vec(), &read_options()).ok().filter(|reader| verify_open(reader, 1).is_sound());
-        let Some((reader, (cells, Ok(true)))) = reader.map(|reader| (reader.clone(), script::scan(&reader, Direction::Forward, 1))) else {
+        let reader = Reader::new(bytes.to_vec(), &read_options())
+            .ok()
+            .filter(|reader| verify_open(reader, 1).is_sound());
+        let Some((reader, (cells, Ok(true)))) =
+            reader.map(|reader| (reader.clone(), script::scan(&reader, Direction::Forward, 1)))
+        else {
             return;
         };
         // The writer refuses a few things that a reader passes, such as a negative sequence id.
-        if let Ok(copy) = Rewrite::plan(&reader, &[], read_options().master_key).and_then(|plan| plan.run(&reader, Vec::new())) {
+        if let Ok(copy) = Rewrite::plan(&reader, &[], read_options().master_key)
+            .and_then(|plan| plan.run(&reader, Vec::new()))
+        {
             assert!(sound_cells(copy) == cells, "a rewrite changed the cells");
             let (outcome, saved) = saved.expect("a sound file is saved");
             assert!(saved == cells && outcome.losses.is_empty(), "{outcome:?}");
@@ -49,7 +55,11 @@ fn sound_cells(file: Vec<u8>) -> Vec<OwnedCell> {
 
 fn save(bytes: &[u8]) -> Result<(Outcome, Vec<OwnedCell>)> {
     let mut file = Vec::new();
-    let outcome = Survey::new(Arc::new(bytes.to_vec()), &read_options(), &[])?.save(&mut file, read_options().master_key, 1)?;
+    let outcome = Survey::new(Arc::new(bytes.to_vec()), &read_options(), &[])?.save(
+        &mut file,
+        read_options().master_key,
+        1,
+    )?;
     Ok((outcome, sound_cells(file)))
 }
 
@@ -59,7 +69,10 @@ fn survive_accident(dice: &mut Dice, bytes: &[u8], reader: &Reader, cells: &[Own
     let Some(mutant) = mutation.apply(bytes, &file) else { return };
     let saved = save(&mutant.bytes).map(|(_, cells)| cells).unwrap_or_default();
     // Without the file info and the trailer, how to read the cells is a guess.
-    if mutant.revealed_by.is_none() || mutation.structure >= Structure::RootIndex || matches!(mutation.edit, Edit::Cut { .. }) {
+    if mutant.revealed_by.is_none()
+        || mutation.structure >= Structure::RootIndex
+        || matches!(mutation.edit, Edit::Cut { .. })
+    {
         return;
     }
     let mut cursor = reader.cursor();
