@@ -3,7 +3,9 @@
 mod case;
 pub mod cases;
 pub mod cleanup;
+pub mod damage_map;
 pub mod dialect;
+pub mod export;
 mod feature;
 pub mod fuzz;
 pub mod generate;
@@ -19,6 +21,7 @@ pub mod regression;
 pub mod report;
 mod session;
 pub mod shrink;
+pub mod starter;
 pub mod store_request;
 pub mod suite;
 mod support;

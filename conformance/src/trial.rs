@@ -55,6 +55,20 @@ pub struct WriteTrial {
     pub raw_lines: Vec<String>,
 }
 
+impl WriteTrial {
+    /// The options of its request.
+    pub fn pairs(&self) -> Vec<String> {
+        self.options.changed().iter().map(|(name, value)| format!("{name}={value}")).collect()
+    }
+
+    /// The text that lists `cells`, and then its raw lines.
+    pub(crate) fn listing(&self, cells: &[OwnedCell]) -> String {
+        let mut text = crate::export::cell_lines(cells);
+        text.extend(self.raw_lines.iter().flat_map(|line| [line.trim_end_matches('\n'), "\n"]));
+        text
+    }
+}
+
 /// Reads and compactions of a column family.
 #[derive(Clone, Debug)]
 pub struct StoreTrial {

@@ -9,11 +9,15 @@ mod adapter;
 mod cells;
 mod completions;
 mod conform;
+mod damage;
 mod dump;
+mod export;
 mod fuzz;
 mod get;
+mod init;
 mod keep;
 mod layout;
+mod matrix;
 mod replay;
 mod rewrite;
 mod salvage;
@@ -54,6 +58,10 @@ commands! {
     // The conformance suite.
     Conform => conform,
     Adapter => adapter,
+    Init => init,
+    Matrix => matrix,
+    Damage => damage,
+    Export => export,
 
     // Fuzzing.
     Fuzz => fuzz,

@@ -16,7 +16,7 @@ pub(super) fn expect<T: PartialEq + Display>(subject: &str, expected: T, found: 
 }
 
 /// Every block of a file that has been verified.
-pub(super) fn blocks_of(reader: &Reader) -> Result<Vec<(BlockHeader, BlockHandle)>> {
+pub(crate) fn blocks_of(reader: &Reader) -> Result<Vec<(BlockHeader, BlockHandle)>> {
     let (mut blocks, mut offset) = (Vec::new(), 0);
     while offset < reader.blocks().end {
         let (header, handle) = reader.blocks().header_at(offset)?;

@@ -10,7 +10,7 @@ use hfile_format::{Direction, Error, OwnedCell, ReadOptions, Reader, Rule, Write
 use super::answer::{cell_difference, size_of};
 use super::read::place_of;
 use super::{about, care, provide, settings};
-use crate::protocol::{End, Fields, Line, Part, Request, Verb, cell_line};
+use crate::protocol::{End, Fields, Line, Part, Request, Verb};
 use crate::{Level, Outcome, Secrets, Session, Verdict, WriteTrial, stored_cells};
 
 /// The options of the protocol's first version. An adapter may know nothing of the others.
@@ -45,15 +45,14 @@ pub(super) fn judge(session: &mut Session, trial: &WriteTrial) -> Result<Verdict
     if let Some(verdict) = provide(session, &secrets, options.encryption != Default::default())? {
         return Ok(verdict);
     }
-    let mut text: String = cells.iter().map(|cell| cell_line(cell.as_cell())).collect();
-    text.extend(trial.raw_lines.iter().flat_map(|line| [line.trim_end_matches('\n'), "\n"]));
+    let text = trial.listing(&cells);
     let (list, output) = (session.fresh_file("cells", text.as_bytes())?, session.fresh_path("hfile"));
     let changed = options.changed();
     // Backwards, so that the writer has to sort the names of meta blocks itself.
     let pairs: Vec<_> = changed.iter().rev().map(|(name, value)| format!("{name}={value}")).collect();
     let request = Request::Write { path: output.0.clone(), cells: list.0.clone(), options: pairs.clone() };
 
-    let is_extended = changed.iter().any(|(name, _)| !FIXED_OPTIONS.contains(name));
+    let is_extended = options.changed().iter().any(|(name, _)| !FIXED_OPTIONS.contains(name));
     let verdict = match session.ask(&request, size_of(cells.iter().map(Some)))?.end {
         End::Ok if trial.must_refuse => Verdict::wrong("accepted", "it writes cells that it must refuse"),
         End::Reject(_) if trial.must_refuse => Verdict::default(),

@@ -27,6 +27,28 @@ pub enum Line {
     Block(Vec<u8>),
 }
 
+impl Line {
+    /// As an adapter sends it, with its line feed.
+    pub fn to_text(&self) -> String {
+        let hex = const_hex::encode;
+        let text = match self {
+            Self::Cell(cell) => return format!("@\tcell\t{}", super::cell_line(cell.as_cell())),
+            Self::Name { name, version } => format!("name\t{name}\t{version}"),
+            Self::Fields(fields) => {
+                fields.parts().fold("fields".into(), |text, part| format!("{text}\t{part}"))
+            }
+            Self::None => "none".into(),
+            Self::Count(count) => format!("count\t{count}"),
+            Self::First(key) => format!("first\t{}", hex(key)),
+            Self::Last(key) => format!("last\t{}", hex(key)),
+            Self::Mid(key) => format!("mid\t{}", hex(key)),
+            Self::Entry(name, value) => format!("entry\t{}\t{}", hex(name), hex(value)),
+            Self::Block(bytes) => format!("block\t{}", hex(bytes)),
+        };
+        format!("@\t{text}\n")
+    }
+}
+
 /// For people: escaped and abridged.
 impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -2,10 +2,12 @@
 
 mod groups;
 mod junit;
+mod matrix;
 mod text;
 
 pub use groups::{FailureGroup, failure_groups};
 pub use junit::junit;
+pub use matrix::matrix;
 pub use text::text;
 
 use crate::suite::Results;

@@ -162,6 +162,12 @@ impl Results {
         format!("{} {}", self.name, self.version).trim().to_owned()
     }
 
+    /// Whether the two are runs of one implementation with no case in common, as shards are.
+    pub fn is_other_part_of(&self, other: &Self) -> bool {
+        let ids: std::collections::HashSet<_> = self.cases.iter().map(|case| &case.id).collect();
+        self.title() == other.title() && !other.cases.iter().any(|case| ids.contains(&case.id))
+    }
+
     /// For tests: panics with the report unless the run is a success.
     #[track_caller]
     pub fn assert_success(&self) {

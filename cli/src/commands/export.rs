@@ -1,0 +1,53 @@
+//! `hfile export`
+
+use std::path::PathBuf;
+use std::{fs, thread};
+
+use anyhow::{Context, Result, ensure};
+use hfile_conformance::export::export;
+use hfile_conformance::suite::{self, Listed};
+
+use crate::Global;
+use crate::adapter_args::{SelectionArgs, progress_bar};
+use crate::input::name_of;
+use crate::status::{Status, note};
+
+/// Write the cases as plain files with their expected answers, a folder for each
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  hfile export cases --run 'read/golden/2.6.4/*/scan'
+  cd cases/read/golden/2.6.4/plain/scan && ./adapter < requests.txt | diff - expected.txt")]
+pub struct Args {
+    /// A new or empty folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    #[command(flatten)]
+    selection: SelectionArgs,
+}
+
+pub fn run(args: Args, global: &Global) -> Result<Status> {
+    let (cases, _) = args.selection.selection()?.split(suite::list())?;
+    let entries = fs::create_dir_all(&args.folder).and_then(|()| fs::read_dir(&args.folder));
+    ensure!(
+        entries.with_context(|| name_of(&args.folder))?.next().is_none(),
+        "{} is not empty",
+        name_of(&args.folder)
+    );
+
+    let bar = progress_bar();
+    bar.set_length(cases.len() as u64);
+    let write = |part: &[Listed]| {
+        part.iter().try_for_each(|listed| export(&listed.case, &args.folder).map(|()| bar.inc(1)))
+    };
+    thread::scope(|scope| {
+        let parts = cases.chunks(cases.len().div_ceil(global.threads()).max(1));
+        let workers: Vec<_> = parts.map(|part| scope.spawn(|| write(part))).collect();
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })?;
+    drop(bar);
+    note(format!("wrote {} cases to {}", cases.len(), name_of(&args.folder)));
+    Ok(Status::Success)
+}

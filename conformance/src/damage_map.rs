@@ -1,0 +1,279 @@
+//! Flips a bit in each byte of a file, and maps where an implementation notices.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+use std::{fmt, thread};
+
+use anyhow::{Result, bail};
+use hfile_format::fields::Field;
+use hfile_format::verify::{Severity, verify_open};
+use hfile_format::{ReadOptions, Reader, Trailer};
+use serde::Serialize;
+
+use crate::judge::blocks_of;
+use crate::{Outcome, Query, Secrets, Session, Specimen, Target, Trial, Verb, Verdict, judge};
+
+/// Once an implementation has hung, further requests get this many times its slowest answer.
+const HEADROOM: u32 = 10;
+const SHORTEST_TIMEOUT: Duration = Duration::from_millis(500);
+
+/// What became of one flip.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reaction {
+    /// Some request was refused, and no answer was wrong.
+    Refused,
+    /// Every answer was that of the intact file.
+    Right,
+    /// Wrong data.
+    Wrong,
+    /// A crash, a fault, a hang or a flood.
+    Broke,
+}
+
+/// The flips in one kind of place, such as all the data blocks' headers.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Region {
+    /// The structure, and the part of it.
+    pub name: String,
+    /// The offsets of the flipped bytes, by what became of them.
+    pub offsets: BTreeMap<Reaction, Vec<usize>>,
+    /// What happened at the first flip that was wrong or broke.
+    pub example: Option<String>,
+}
+
+/// Where an implementation notices damage.
+#[derive(Clone, Debug, Serialize)]
+pub struct DamageMap {
+    /// The implementation's name and version.
+    pub implementation: String,
+    /// The verbs that each damaged file was read with.
+    pub verbs: Vec<String>,
+    /// The file's size.
+    pub bytes: usize,
+    /// In the order in which they first appear in the file.
+    pub regions: Vec<Region>,
+}
+
+/// How to make a [`DamageMap`].
+pub struct Survey {
+    /// The implementation.
+    pub target: Target,
+    /// The verbs to read with. Those that it lacks are left out.
+    pub verbs: Vec<Verb>,
+    /// The most flips. In a longer file, each region gets its share, spread evenly.
+    pub max_flips: usize,
+    /// The time for a small request.
+    pub timeout: Duration,
+    /// The most instances of the implementation that run at once.
+    pub threads: usize,
+}
+
+impl Survey {
+    /// Maps a sound file, telling `progress` the number of flips after each.
+    pub fn run(
+        &self,
+        bytes: Vec<u8>,
+        options: &ReadOptions,
+        progress: impl Fn(usize) + Sync,
+    ) -> Result<DamageMap> {
+        let file = Arc::new(sound_specimen(bytes, options)?);
+        let mut session = Session::start(&self.target, self.timeout)?;
+        let queries = self.supported_queries(&mut session, &file)?;
+        let places = places(&file.open()?)?;
+        let flips = self.choose_flips(&places);
+
+        let next = AtomicUsize::new(0);
+        let work = |session: &mut Session| {
+            let mut verdicts = Vec::new();
+            while let Some(&(region, offset)) = flips.get(next.fetch_add(1, Ordering::Relaxed)) {
+                let mut damaged = file.bytes.clone();
+                damaged[offset] ^= 1 << (offset % 8);
+                let verdict = judge(session, &Trial::damage(file.clone(), queries.clone(), damaged, false))?;
+                if verdict.outcome == Outcome::Timeout {
+                    session
+                        .set_timeout((session.slowest() * HEADROOM).max(SHORTEST_TIMEOUT).min(self.timeout));
+                }
+                verdicts.push((offset, region, verdict));
+                progress(flips.len());
+            }
+            anyhow::Ok(verdicts)
+        };
+        let mut verdicts = thread::scope(|scope| {
+            let help = || work(&mut Session::start(&self.target, self.timeout)?);
+            let helpers: Vec<_> =
+                (1..self.threads.min(flips.len() / 100)).map(|_| scope.spawn(help)).collect();
+            let mut verdicts = work(&mut session)?;
+            for helper in helpers {
+                verdicts.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            }
+            anyhow::Ok(verdicts)
+        })?;
+        verdicts.sort_by_key(|&(offset, ..)| offset);
+
+        let mut regions: Vec<_> =
+            places.into_iter().map(|(name, _)| Region { name, ..Region::default() }).collect();
+        verdicts.into_iter().for_each(|(offset, region, verdict)| regions[region].add(offset, &verdict));
+        let identity = session.identity();
+        Ok(DamageMap {
+            implementation: format!("{} {}", identity.name, identity.version),
+            verbs: queries
+                .chunk_by(|left, right| left.verb() == right.verb())
+                .map(|same| same[0].verb().to_string())
+                .collect(),
+            bytes: file.bytes.len(),
+            regions,
+        })
+    }
+
+    fn supported_queries(&self, session: &mut Session, file: &Arc<Specimen>) -> Result<Vec<Query>> {
+        let (mut supported, mut refusal) = (Vec::new(), String::new());
+        let of_verb = |&verb: &Verb| match verb {
+            Verb::Meta => file.model.meta_blocks.keys().cloned().map(Query::Meta).collect(),
+            _ => vec![file.model.thorough(verb)],
+        };
+        for query in self.verbs.iter().flat_map(of_verb) {
+            let verdict = judge(session, &Trial::read(file.clone(), [query.clone()]))?;
+            match verdict.outcome {
+                Outcome::Pass => supported.push(query),
+                Outcome::Unsupported => refusal = verdict.message,
+                _ => bail!(
+                    "the implementation fails on the intact file; --verb can leave a verb out\n{verdict}"
+                ),
+            }
+        }
+        if supported.is_empty() {
+            let message = format!("the implementation answers none of the verbs on this file: {refusal}");
+            return Err(hfile_format::Error::new(hfile_format::ErrorKind::Unsupported, None, message).into());
+        }
+        Ok(supported)
+    }
+
+    /// Each flip's region and offset. Small regions are taken whole, and the others share what is left.
+    fn choose_flips(&self, places: &[Place]) -> Vec<(usize, usize)> {
+        let size_of = |region: usize| places[region].1.iter().map(Range::len).sum::<usize>();
+        let mut by_size: Vec<_> = (0..places.len()).collect();
+        by_size.sort_by_key(|&region| size_of(region));
+        let mut flips = Vec::new();
+        for (taken, &region) in by_size.iter().enumerate() {
+            let share = (self.max_flips - flips.len()) / (places.len() - taken);
+            let offsets = places[region].1.iter().cloned().flatten();
+            // An even step would only ever flip some of a byte's bits.
+            let step = size_of(region).div_ceil(share.max(1)) | 1;
+            flips.extend(offsets.step_by(step).take(share).map(|offset| (region, offset)));
+        }
+        flips
+    }
+}
+
+/// No list of cells comes with a user's file, so the reference's reading counts, once the file verifies.
+fn sound_specimen(bytes: Vec<u8>, options: &ReadOptions) -> Result<Specimen> {
+    let reader = Reader::new(bytes.clone(), options)?;
+    if let Some(finding) =
+        verify_open(&reader, 1).worst().filter(|finding| finding.severity > Severity::Quirk)
+    {
+        return Err(finding.error.clone().into());
+    }
+    let (mut cursor, mut cells) = (reader.cursor(), Vec::new());
+    while let Some(cell) = cursor.next_cell()? {
+        cells.push(cell.to_owned());
+    }
+    let master_key = options.master_key.clone().filter(|_| reader.trailer().wrapped_key.is_some());
+    Ok(Specimen::new(bytes, cells, Secrets { master_key, dictionary: options.zstd_dictionary.clone() })?)
+}
+
+/// A region's name and bytes.
+type Place = (String, Vec<Range<usize>>);
+
+fn places(reader: &Reader) -> Result<Vec<Place>> {
+    let mut places = Vec::<Place>::new();
+    let mut add =
+        |name: String, range: Range<usize>| match places.iter_mut().find(|(known, _)| *known == name) {
+            _ if range.is_empty() => {}
+            Some((_, ranges)) => ranges.push(range),
+            None => places.push((name, vec![range])),
+        };
+    let mut previous = None;
+    for (header, handle) in blocks_of(reader)? {
+        let (structure, start) =
+            (header.block_type.structure(previous.replace(header.block_type)), handle.offset as usize);
+        let (payload, checksums) = (start + header.version.header_size(), start + header.data_size());
+        add(format!("{structure} header"), start..payload);
+        add(format!("{structure} payload"), payload..checksums);
+        add(format!("{structure} checksums"), checksums..handle.end() as usize);
+    }
+    let (version, bytes, start) = Trailer::locate(&reader.blocks().source)?;
+    let mut fields = Vec::<Field>::new();
+    Trailer::decode(version, &bytes, &mut fields)?;
+    let padding = fields.into_iter().rfind(|field| field.name == "padding").map_or(0..0, |field| field.range);
+    for (name, range) in
+        [("fields", 0..padding.start), ("padding", padding.clone()), ("fields", padding.end..bytes.len())]
+    {
+        add(format!("trailer {name}"), start as usize + range.start..start as usize + range.end);
+    }
+    Ok(places)
+}
+
+impl Region {
+    fn add(&mut self, offset: usize, verdict: &Verdict) {
+        let reaction = match verdict.outcome {
+            Outcome::Pass if !verdict.is_refusal => Reaction::Right,
+            Outcome::Pass | Outcome::Unsupported => Reaction::Refused,
+            Outcome::Wrong => Reaction::Wrong,
+            _ => Reaction::Broke,
+        };
+        self.offsets.entry(reaction).or_default().push(offset);
+        if verdict.is_failure() && self.example.is_none() {
+            self.example = Some(format!("bit {} of byte {offset}: {verdict}", offset % 8));
+        }
+    }
+}
+
+impl DamageMap {
+    /// Whether every flip was refused or did no harm.
+    pub fn is_safe(&self) -> bool {
+        self.regions.iter().all(|region| region.example.is_none())
+    }
+}
+
+/// An example of each region's failures, and then the table.
+impl fmt::Display for DamageMap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for Region { name, example, .. } in &self.regions {
+            example
+                .iter()
+                .try_for_each(|example| writeln!(f, "{name}, {}\n", example.replace('\n', "\n  ")))?;
+        }
+        writeln!(
+            f,
+            "{}, reading a file of {} bytes with {}:",
+            self.implementation,
+            self.bytes,
+            self.verbs.join(", ")
+        )?;
+        let width = self.regions.iter().map(|region| region.name.len()).max().unwrap_or(0);
+        writeln!(
+            f,
+            "{:width$} {:>8} {:>8} {:>8} {:>8} {:>8}",
+            "", "flips", "refused", "right", "WRONG", "BROKE"
+        )?;
+        let mut row = |name: &str, regions: &[Region]| {
+            let count = |reaction| {
+                regions.iter().filter_map(|region| region.offsets.get(&reaction)).map(Vec::len).sum()
+            };
+            let counts: [usize; 4] =
+                [Reaction::Refused, Reaction::Right, Reaction::Wrong, Reaction::Broke].map(count);
+            let [refused, right, wrong, broke] = counts;
+            writeln!(
+                f,
+                "{name:width$} {:8} {refused:8} {right:8} {wrong:8} {broke:8}",
+                counts.iter().sum::<usize>()
+            )
+        };
+        self.regions.iter().try_for_each(|region| row(&region.name, std::slice::from_ref(region)))?;
+        row("total", &self.regions)
+    }
+}

@@ -1,0 +1,116 @@
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.BufferedOutputStream;
+import java.io.BufferedReader;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.function.Consumer;
+
+/**
+ * Puts an HFile implementation behind the adapter protocol of `hfile conform`. It needs Java 17.
+ *
+ * <p>Fill in `scan` first, and then the other verbs that your library has. Throw IOException to refuse a
+ * damaged file or invalid cells, and UnsupportedOperationException for what is not implemented.
+ */
+public final class Adapter {
+  /** Put is type 4. The tags are the whole tag area, uncompressed. */
+  record Cell(
+      byte[] row, byte[] family, byte[] qualifier, long timestamp, int type, byte[] value, byte[] tags, long seqid) {}
+
+  /** Gives every cell, in file order. */
+  static void scan(Path path, Consumer<Cell> found) throws IOException {
+    throw new UnsupportedOperationException("scan");
+  }
+
+  /** Gives for each flat key, on one cursor, the first cell at or after it, or null. */
+  static void seek(Path path, List<byte[]> keys, Consumer<Cell> found) throws IOException {
+    throw new UnsupportedOperationException("seek");
+  }
+
+  /** Gives the cells of each row. The rows ascend. */
+  static void get(Path path, List<byte[]> rows, Consumer<Cell> found) throws IOException {
+    throw new UnsupportedOperationException("get");
+  }
+
+  /** Writes a file. An option is name=value; one that you do not have is unsupported. */
+  static void write(Path path, List<Cell> cells, List<String> options) throws IOException {
+    throw new UnsupportedOperationException("write");
+  }
+
+  private static final HexFormat HEX = HexFormat.of();
+  private static final PrintStream OUT =
+      new PrintStream(new BufferedOutputStream(new FileOutputStream(FileDescriptor.out)), false, UTF_8);
+
+  private Adapter() {}
+
+  private static void answer(String verb, List<String> arguments) throws IOException {
+    switch (verb) {
+      // If your library knows only some parts of a cell, also send("fields", "row", "value").
+      case "hello" -> send("name", "my-hfile", "0.1");
+      case "scan" -> scan(Path.of(arguments.get(0)), Adapter::sendCell);
+      case "seek" -> seek(Path.of(arguments.get(0)), bytesAfterPath(arguments), Adapter::sendCell);
+      case "get" -> get(Path.of(arguments.get(0)), bytesAfterPath(arguments), Adapter::sendCell);
+      case "write" -> write(
+          Path.of(arguments.get(0)),
+          Files.readAllLines(Path.of(arguments.get(1))).stream().map(Adapter::parseCell).toList(),
+          arguments.subList(2, arguments.size()));
+      default -> throw new UnsupportedOperationException(verb);
+    }
+  }
+
+  private static List<byte[]> bytesAfterPath(List<String> arguments) {
+    return arguments.stream().skip(1).map(HEX::parseHex).toList();
+  }
+
+  private static Cell parseCell(String line) {
+    String[] part = line.split("\t", -1);
+    return new Cell(HEX.parseHex(part[0]), HEX.parseHex(part[1]), HEX.parseHex(part[2]), Long.parseLong(part[3]),
+        Integer.parseInt(part[4]), HEX.parseHex(part[5]), HEX.parseHex(part[6]), Long.parseLong(part[7]));
+  }
+
+  private static void sendCell(Cell cell) {
+    if (cell == null) {
+      send("none");
+    } else {
+      send("cell", HEX.formatHex(cell.row), HEX.formatHex(cell.family), HEX.formatHex(cell.qualifier),
+          Long.toString(cell.timestamp), Integer.toString(cell.type), HEX.formatHex(cell.value),
+          HEX.formatHex(cell.tags), Long.toString(cell.seqid));
+    }
+  }
+
+  private static void send(String... fields) {
+    OUT.print("@\t" + String.join("\t", fields) + "\n");
+  }
+
+  private static void sendError(String status, Throwable error) {
+    send(status, error.toString().replaceAll("\\s", " "));
+  }
+
+  public static void main(String[] args) throws IOException {
+    // What a library prints must not land inside a reply line.
+    System.setOut(System.err);
+    BufferedReader requests = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+    for (String line = requests.readLine(); line != null; line = requests.readLine()) {
+      List<String> fields = List.of(line.split("\t", -1));
+      try {
+        answer(fields.get(0), fields.subList(1, fields.size()));
+        send("ok");
+      } catch (IOException e) {
+        sendError("reject", e);
+      } catch (UnsupportedOperationException e) {
+        sendError("unsupported", e);
+      } catch (RuntimeException | Error e) {
+        e.printStackTrace();
+        sendError("fault", e);
+      }
+      OUT.flush();
+    }
+  }
+}

@@ -1,0 +1,113 @@
+//! Puts an HFile implementation behind the adapter protocol of `hfile conform`.
+//!
+//! Fill in `scan` first, and then the other verbs that your library has. This file needs no crate. With the
+//! crate `hfile-conformance`, implement its `Adapter` instead, and run the suite from `cargo test`.
+
+// Until the verbs are filled in.
+#![allow(dead_code, unused_variables)]
+
+use std::io::{self, BufRead, BufWriter, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+enum Refusal {
+    /// The file is damaged, or the cells to write are invalid.
+    Reject(String),
+    /// The verb, option or format feature is not implemented. This is no failure.
+    Unsupported(String),
+}
+
+struct Cell {
+    row: Vec<u8>,
+    family: Vec<u8>,
+    qualifier: Vec<u8>,
+    timestamp: i64,
+    /// Put is 4.
+    code: u8,
+    value: Vec<u8>,
+    /// The whole tag area, uncompressed.
+    tags: Vec<u8>,
+    seqid: i64,
+}
+
+/// Gives every cell, in file order.
+fn scan(path: &str, found: &mut impl FnMut(Option<&Cell>)) -> Result<(), Refusal> {
+    Err(Refusal::Unsupported("scan".into()))
+}
+
+/// Gives for each flat key, on one cursor, the first cell at or after it.
+fn seek(path: &str, keys: &[Vec<u8>], found: &mut impl FnMut(Option<&Cell>)) -> Result<(), Refusal> {
+    Err(Refusal::Unsupported("seek".into()))
+}
+
+/// Gives the cells of each row. The rows ascend.
+fn get(path: &str, rows: &[Vec<u8>], found: &mut impl FnMut(Option<&Cell>)) -> Result<(), Refusal> {
+    Err(Refusal::Unsupported("get".into()))
+}
+
+/// Writes a file. An option is `name=value`; one that you do not have is unsupported.
+fn write(path: &str, cells: &[Cell], options: &[&str]) -> Result<(), Refusal> {
+    Err(Refusal::Unsupported("write".into()))
+}
+
+fn answer(request: &[&str], out: &mut impl Write) -> Result<(), Refusal> {
+    let decode_all = |fields: &[&str]| fields.iter().map(|field| decode(field)).collect::<Vec<_>>();
+    match request {
+        ["hello", ..] => {
+            // If your library knows only some parts of a cell, also send ["fields", "row", "value"].
+            send(out, &["name", "my-hfile", "0.1"]);
+            Ok(())
+        }
+        ["scan", path] => scan(path, &mut |cell| send_cell(out, cell)),
+        ["seek", path, keys @ ..] => seek(path, &decode_all(keys), &mut |cell| send_cell(out, cell)),
+        ["get", path, rows @ ..] => get(path, &decode_all(rows), &mut |cell| send_cell(out, cell)),
+        ["write", path, cells, options @ ..] => {
+            let text = std::fs::read_to_string(cells).expect("the runner wrote it");
+            write(path, &text.lines().map(parse_cell).collect::<Vec<_>>(), options)
+        }
+        _ => Err(Refusal::Unsupported(request[0].into())),
+    }
+}
+
+fn decode(hex: &str) -> Vec<u8> {
+    (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).expect("hex")).collect()
+}
+
+fn encode(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
+}
+
+fn parse_cell(line: &str) -> Cell {
+    let part: Vec<_> = line.split('\t').collect();
+    let [row, family, qualifier, value, tags] = [0, 1, 2, 5, 6].map(|index| decode(part[index]));
+    let [timestamp, code, seqid] = [3, 4, 7].map(|index| part[index].parse::<i64>().expect("a number"));
+    Cell { row, family, qualifier, timestamp, code: code as u8, value, tags, seqid }
+}
+
+fn send_cell(out: &mut impl Write, cell: Option<&Cell>) {
+    let Some(cell) = cell else { return send(out, &["none"]) };
+    let [row, family, qualifier, value, tags] =
+        [&cell.row, &cell.family, &cell.qualifier, &cell.value, &cell.tags].map(|bytes| encode(bytes));
+    let [timestamp, code, seqid] = [cell.timestamp, cell.code.into(), cell.seqid].map(|n| n.to_string());
+    send(out, &["cell", &row, &family, &qualifier, &timestamp, &code, &value, &tags, &seqid]);
+}
+
+fn send(out: &mut impl Write, fields: &[&str]) {
+    writeln!(out, "@\t{}", fields.join("\t").replace('\n', " ")).expect("the runner is listening");
+}
+
+fn main() -> io::Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    for line in io::stdin().lock().lines() {
+        let line = line?;
+        let request: Vec<_> = line.split('\t').collect();
+        match catch_unwind(AssertUnwindSafe(|| answer(&request, &mut out))) {
+            Ok(Ok(())) => send(&mut out, &["ok"]),
+            Ok(Err(Refusal::Reject(text))) => send(&mut out, &["reject", &text]),
+            Ok(Err(Refusal::Unsupported(text))) => send(&mut out, &["unsupported", &text]),
+            Err(_) => send(&mut out, &["fault", "panic"]),
+        }
+        out.flush()?;
+    }
+    Ok(())
+}
