@@ -63,6 +63,7 @@ final class WriteRequest {
     conf.setBoolean("hbase.regionserver.checksum.verify", !version.equals("2.0"));
     conf.setInt("hfile.index.block.max.size", options.takeInt("index_chunk_size", 131072));
     conf.setInt("io.storefile.bloom.block.size", options.takeInt("bloom_chunk_size", 131072));
+    conf.set("io.storefile.bloom.error.rate", options.take("bloom_error_rate", "0.01"));
     conf.setInt("RowPrefixBloomFilter.prefix_length", options.takeInt("bloom_prefix_length", 0));
 
     int minIndexEntries = options.takeInt("min_index_entries", 16);

@@ -45,10 +45,11 @@ fn flip_every_bit(words: &str, cells: &[OwnedCell]) {
     let intact = open(&bytes).unwrap();
     assert!(verified(&bytes).findings.is_empty() && wrong_answer(&intact, &cells, &rows).is_none());
 
-    // Nothing reads the middle of a long padding, where one bit in 61 stands for the rest.
+    // Version 3's padding is most of a small file. Only the file of one row has all of that flipped.
+    let padding_stride = if cells.len() == 2 { 1 } else { 487 };
     let trailer = intact.blocks().end as usize;
     let padding = trailer + 300..bytes.len() - 8;
-    for bit in (0..8 * bytes.len()).filter(|bit| !padding.contains(&(bit / 8)) || bit % 488 == 0) {
+    for bit in (0..8 * bytes.len()).filter(|bit| !padding.contains(&(bit / 8)) || bit % padding_stride == 0) {
         bytes[bit / 8] ^= 1 << (bit % 8);
         if let Ok(reader) = open(&bytes) {
             assert_eq!(
@@ -75,6 +76,7 @@ macro_rules! flips {
 
 flips! {
     no_cells 0 "",
+    one_row 1 "",
     version_2_1 3 "version=2.1 checksum=CRC32 bloom=ROW",
     version_2_2 3 "version=2.2 encoding=PREFIX",
     version_2_3 3 "version=2.3 encoding=DIFF bloom=ROWCOL",

@@ -1,0 +1,6 @@
+# shellcheck shell=bash
+# Our writer gives HBase 2.6.4's bytes, and each of the six releases reads what it writes.
+source .ci/install.sh
+need_apt mvn maven openjdk-17-jdk-headless
+
+cargo test -p hfile-conformance --test real_hbase -- --ignored
