@@ -16,7 +16,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use hfile_format::OwnedCell;
+use hfile_format::{OwnedCell, Rule};
 use serde::{Deserialize, Serialize};
 
 use crate::protocol::{Line, cell_line};
@@ -26,7 +26,7 @@ use crate::{
 
 pub(crate) const CASE: &str = "case.json";
 pub(crate) const REQUESTS: &str = "requests.txt";
-pub(crate) const EXPECTED: &str = "expected.txt";
+const EXPECTED: &str = "expected.txt";
 pub(crate) const CELLS: &str = "cells.txt";
 pub(crate) const FILE: &str = "file.hfile";
 pub(crate) const INTACT: &str = "intact.bin";
@@ -74,26 +74,17 @@ pub(crate) struct Manifest {
 
 /// Writes a case into the folder under `root` that its id names.
 pub fn export(case: &Case, root: &Path) -> Result<()> {
+    let origin = case.origin.as_deref().unwrap_or_default();
     let trial = case.trial()?;
-    let manifest = Manifest {
-        id: case.id.clone(),
-        rule: case.rule.to_string(),
-        level: case.level,
-        origin: case.origin.clone().unwrap_or_default(),
-        demand: Demand::of(&trial),
-        features: trial.features().iter().map(ToString::to_string).collect(),
-        compared: match &trial {
-            Trial::Store(trial) => trial.compared.parts().map(|part| part.to_string()).collect(),
-            _ => Vec::new(),
-        },
-    };
-    PlainFiles::of(&manifest, &trial)?.write(&root.join(&case.id))
+    let mut plain = PlainFiles::of(&trial);
+    plain.add_manifest(&case.id, case.rule, case.level, origin, &trial)?;
+    plain.write(&root.join(&case.id))
 }
 
 /// A trial's files, by their paths within its folder.
 #[derive(Default)]
 pub(crate) struct PlainFiles {
-    pub files: Vec<(PathBuf, Vec<u8>)>,
+    files: Vec<(PathBuf, Vec<u8>)>,
     /// A family's folder can be empty.
     folders: Vec<PathBuf>,
     requests: Vec<Request>,
@@ -101,9 +92,32 @@ pub(crate) struct PlainFiles {
 }
 
 impl PlainFiles {
-    pub fn of(manifest: &Manifest, trial: &Trial) -> Result<Self> {
+    pub fn add_manifest(
+        &mut self,
+        id: &str,
+        rule: Rule,
+        level: Level,
+        origin: &str,
+        trial: &Trial,
+    ) -> Result<()> {
+        let manifest = Manifest {
+            id: id.to_owned(),
+            rule: rule.to_string(),
+            level,
+            origin: origin.to_owned(),
+            demand: Demand::of(trial),
+            features: trial.features().iter().map(ToString::to_string).collect(),
+            compared: match trial {
+                Trial::Store(trial) => trial.compared.parts().map(|part| part.to_string()).collect(),
+                _ => Vec::new(),
+            },
+        };
+        self.add(CASE, serde_json::to_string_pretty(&manifest)? + "\n");
+        Ok(())
+    }
+
+    pub fn of(trial: &Trial) -> Self {
         let mut plain = Self::default();
-        plain.add(CASE, serde_json::to_string_pretty(manifest)? + "\n");
         match trial {
             Trial::Read(trial) => {
                 plain.add(FILE, trial.file.bytes.clone());
@@ -117,10 +131,14 @@ impl PlainFiles {
             Trial::Write(trial) => plain.add_write(trial),
             Trial::Store(trial) => plain.add_store(trial),
         }
-        plain.add(REQUESTS, plain.requests.iter().map(Request::to_line).collect::<String>());
+        plain.add(REQUESTS, plain.requests());
         let expected = std::mem::take(&mut plain.expected);
         plain.add(EXPECTED, expected);
-        Ok(plain)
+        plain
+    }
+
+    pub fn requests(&self) -> String {
+        self.requests.iter().map(Request::to_line).collect()
     }
 
     pub fn add(&mut self, path: impl Into<PathBuf>, bytes: impl Into<Vec<u8>>) {

@@ -1,13 +1,7 @@
 //! A failure as a folder of plain files, which means the same whatever becomes of the generator.
 //!
-//! | File | Holds |
-//! |---|---|
-//! | `case.json` | Id, rule, level, origin, and what is demanded |
-//! | `requests.txt` | The protocol's lines, with paths within the folder |
-//! | `cells.txt` | The file's cells, or those to write |
-//! | `file.hfile` | The file that the requests name |
-//! | `intact.bin` | That file before it was damaged |
-//! | `report.md` | The failure, for people |
+//! It has the files of an [exported case](crate::export), and also `report.md`, the failure for people, and
+//! `cells.txt`, the file's cells or those to write.
 
 mod report;
 
@@ -16,43 +10,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use hfile_format::verify::verify;
-use hfile_format::{AesKey, OwnedCell, Rule, WriteOptions};
-use serde::{Deserialize, Serialize};
+use hfile_format::{AesKey, Rule, WriteOptions};
 
-use crate::protocol::{cell_line, parse_cell};
+use crate::export::{
+    CASE, CELLS, DICTIONARY, Demand, FILE, INTACT, Manifest, PlainFiles, REQUESTS, cell_lines,
+};
+use crate::protocol::parse_cell;
 use crate::{
     Case, DEFAULT_TIMEOUT, DamageTrial, Fields, Level, Outcome, ReadTrial, Request, Secrets, Session,
     Specimen, Target, Trial, Verdict, WriteTrial, judge,
 };
 
-const CASE: &str = "case.json";
-const REQUESTS: &str = "requests.txt";
-const CELLS: &str = "cells.txt";
-const FILE: &str = "file.hfile";
-const INTACT: &str = "intact.bin";
-const DICTIONARY: &str = "dictionary.bin";
 const REPORT: &str = "report.md";
-
-/// What the answers must be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Demand {
-    /// Those that follow from the cells.
-    RightAnswer,
-    RightAnswerOrRefusal,
-    Refusal,
-    /// Any, but no crash, fault, hang or flood.
-    Survival,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Manifest {
-    id: String,
-    rule: String,
-    level: Level,
-    origin: String,
-    demand: Demand,
-}
 
 /// A trial on which some implementation failed.
 #[derive(Clone, Debug)]
@@ -97,77 +66,25 @@ impl Reproducer {
         }
     }
 
-    fn demand(&self) -> Demand {
+    /// The file's cells, or those to write.
+    fn cells(&self) -> &[hfile_format::OwnedCell] {
         match &self.trial {
-            Trial::Damage(DamageTrial { must_reject: true, .. }) => Demand::Refusal,
-            Trial::Write(WriteTrial { must_refuse: true, .. }) => Demand::Refusal,
-            Trial::Damage(DamageTrial { may_differ: true, .. }) => Demand::Survival,
-            Trial::Damage(_) => Demand::RightAnswerOrRefusal,
-            _ => Demand::RightAnswer,
+            Trial::Read(trial) | Trial::Damage(DamageTrial { intact: trial, .. }) => &trial.file.model.cells,
+            Trial::Write(trial) => &trial.cells,
+            Trial::Store(_) => &[],
         }
-    }
-
-    fn contents(&self) -> (&[OwnedCell], Secrets) {
-        match &self.trial {
-            Trial::Read(trial) | Trial::Damage(DamageTrial { intact: trial, .. }) => {
-                (&trial.file.model.cells, trial.file.secrets.clone())
-            }
-            Trial::Write(trial) => (&trial.cells, Secrets::of(&trial.options)),
-            Trial::Store(_) => Default::default(),
-        }
-    }
-
-    fn requests(&self) -> String {
-        let (_, Secrets { master_key, dictionary }) = self.contents();
-        let mut requests = Vec::from_iter(master_key.map(|key| Request::Key(key.expose().to_vec())));
-        requests.extend(dictionary.map(|_| Request::Dictionary(Some(DICTIONARY.into()))));
-        match &self.trial {
-            Trial::Read(trial) | Trial::Damage(DamageTrial { intact: trial, .. }) => {
-                requests.extend(
-                    trial
-                        .queries
-                        .iter()
-                        .map(|query| Request::File { path: FILE.into(), query: query.clone() }),
-                );
-            }
-            Trial::Write(trial) => {
-                let options =
-                    trial.options.changed().iter().map(|(name, value)| format!("{name}={value}")).collect();
-                requests.push(Request::Write { path: "written.hfile".into(), cells: CELLS.into(), options });
-            }
-            Trial::Store(_) => {}
-        }
-        requests.iter().map(Request::to_line).collect()
     }
 
     /// Writes its files into `folder`, in place of those of an earlier finding there.
     pub(crate) fn save(&self, folder: &Path, report: &str) -> Result<()> {
         let Self { id, rule, level, origin, trial } = self;
-        let manifest = Manifest {
-            id: id.clone(),
-            rule: rule.to_string(),
-            level: *level,
-            origin: origin.clone(),
-            demand: self.demand(),
-        };
-        let (cells, secrets) = self.contents();
-        let files = [
-            (CASE, Some((serde_json::to_string_pretty(&manifest)? + "\n").into_bytes())),
-            (REQUESTS, Some(self.requests().into_bytes())),
-            (CELLS, Some(cells.iter().flat_map(|cell| cell_line(cell.as_cell()).into_bytes()).collect())),
-            (FILE, self.file().map(Vec::from)),
-            (
-                INTACT,
-                if let Trial::Damage(trial) = trial { Some(trial.intact.file.bytes.clone()) } else { None },
-            ),
-            (DICTIONARY, secrets.dictionary.map(|bytes| bytes.to_vec())),
-            (REPORT, Some(report.into())),
-        ];
-        let write = |(name, bytes): (&str, Option<Vec<u8>>)| {
-            bytes.map_or(Ok(()), |bytes| fs::write(folder.join(name), bytes))
-        };
-        (fs::create_dir_all(folder).and_then(|()| files.into_iter().try_for_each(write)))
-            .with_context(|| format!("cannot write to {}", folder.display()))
+        let mut plain = PlainFiles::of(trial);
+        plain.add_manifest(id, *rule, *level, origin, trial)?;
+        if self.file().is_some() {
+            plain.add(CELLS, cell_lines(self.cells()));
+        }
+        plain.add(REPORT, report);
+        plain.write(folder)
     }
 
     /// Reads a finding's or a regression's folder.
@@ -178,7 +95,7 @@ impl Reproducer {
 
     fn parse(read: impl Fn(&str) -> Result<Vec<u8>>) -> Result<Self> {
         let read = |name: &str| read(name).with_context(|| name.to_owned());
-        let Manifest { id, rule, level, origin, demand } =
+        let Manifest { id, rule, level, origin, demand, .. } =
             serde_json::from_slice(&read(CASE)?).context(CASE)?;
         let rule = rule.parse().context("no such rule")?;
         let cell = |line: &str| parse_cell(line.as_bytes(), Fields::ALL).map_err(anyhow::Error::msg);

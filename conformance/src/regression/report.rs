@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::Range;
 
-use super::{Demand, FILE, REQUESTS, Reproducer};
+use super::{Demand, FILE, PlainFiles, REQUESTS, Reproducer};
 use crate::{Identity, Target, Trial, Verdict};
 
 const MAX_CELLS: usize = 20;
@@ -19,13 +19,13 @@ impl Reproducer {
         identity: &Identity,
         target: &Target,
     ) -> String {
-        let (all_cells, _) = self.contents();
+        let all_cells = self.cells();
         let mut cells: Vec<_> = all_cells.iter().take(MAX_CELLS).map(|cell| format!("{cell:?}")).collect();
         cells.extend(
             (all_cells.len() > MAX_CELLS).then(|| format!("and {} more", all_cells.len() - MAX_CELLS)),
         );
         let is_write = self.file().is_none();
-        let demand = match self.demand() {
+        let demand = match Demand::of(&self.trial) {
             Demand::RightAnswer if is_write => {
                 "The cells are valid, so the file must be sound and hold them."
             }
@@ -49,7 +49,7 @@ impl Reproducer {
             block(input),
             block(cells.join("\n")),
             "## Asked".into(),
-            block(self.requests()),
+            block(PlainFiles::of(&self.trial).requests()),
             "## Expected and returned".into(),
             demand.into(),
             block(verdict),
