@@ -112,7 +112,8 @@ final class Codecs {
 
     @Override
     InputStream decompress(byte[] chunk) throws IOException {
-      return new LZMAInputStream(new ByteArrayInputStream(chunk), BasicArrayCache.getInstance());
+      // With an array cache, the decoder starts from the last byte of an earlier stream and fails.
+      return new LZMAInputStream(new ByteArrayInputStream(chunk));
     }
   }
 
