@@ -1,4 +1,5 @@
 import java.io.BufferedReader;
+import java.io.File;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.RandomAccessFile;
@@ -14,6 +15,7 @@ import org.apache.hadoop.hbase.CellUtil;
 import org.apache.hadoop.hbase.KeyValueUtil;
 import org.apache.hadoop.hbase.MetaCellComparator;
 import org.apache.hadoop.hbase.PrivateCellUtil;
+import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.io.hfile.CacheConfig;
 import org.apache.hadoop.hbase.io.hfile.HFile;
 import org.apache.hadoop.hbase.io.hfile.HFileContext;
@@ -86,9 +88,42 @@ public final class Bench {
       case "rewrite":
         WriteRequest same = settingsOf(file, request);
         return best(uncached(file, reader -> rewrite(reader, same)));
+      case "read":
+      case "compact":
+        return onFamily(file, request.get(0).equals("read"));
       default:
         throw new IllegalArgumentException("unknown request " + request.get(0));
     }
+  }
+
+  /** A region of the default settings, which stores a compaction's output like one of the family's files. */
+  private static String onFamily(String folder, boolean reads) throws Exception {
+    List<String> storage = new ArrayList<>();
+    try (StoreReader reader = open(new File(folder).listFiles()[0].getPath(), CacheConfig.DISABLED)) {
+      storage.add("encoding=" + reader.file.getHFileReader().getDataBlockEncoding());
+      storage.add("compression=" + reader.file.getHFileReader().getFileContext().getCompression());
+    }
+    StringBuilder answer = new StringBuilder();
+    StoreVerbs.onRegion(folder, new Options(storage), region -> answer.append(reads
+        ? best(() -> scan(region, Scan.ReadType.PREAD), () -> scan(region, Scan.ReadType.STREAM))
+        : best(() -> compact(region))));
+    return answer.toString();
+  }
+
+  private static long scan(BareRegion region, Scan.ReadType readType) throws IOException {
+    long[] cells = {0};
+    region.read(new Scan().setReadType(readType), cell -> {
+      valueBytes += cell.getValueLength();
+      cells[0]++;
+    });
+    return cells[0];
+  }
+
+  private static long compact(BareRegion region) throws Exception {
+    String output = region.writeCompaction(region.store.getStorefiles(), true).get(0).toUri().getPath();
+    long cells = read(output, CacheConfig.DISABLED, reader -> reader.file.getEntries());
+    Files.delete(Paths.get(output));
+    return cells;
   }
 
   /** Repeats each way for the budget, and three times unless one run is long enough to warm itself. */

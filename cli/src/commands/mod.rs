@@ -7,6 +7,7 @@ use crate::status::Status;
 
 mod adapter;
 mod cells;
+mod compact;
 mod completions;
 mod conform;
 mod damage;
@@ -19,6 +20,7 @@ mod keep;
 mod layout;
 mod matrix;
 mod replay;
+mod read;
 mod rewrite;
 mod salvage;
 mod shrink;
@@ -54,6 +56,8 @@ commands! {
     Salvage => salvage,
 
     // A column family.
+    Read => read,
+    Compact => compact,
 
     // The conformance suite.
     Conform => conform,

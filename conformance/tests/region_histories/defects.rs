@@ -53,18 +53,22 @@ impl Difference<'_> {
         {
             Some(Defect::NamedColumnShowsExpired)
         } else if settings.new_version_behavior {
-            self.new_behavior_defect()
+            self.new_behavior_defect().or(self.marker_behind_empty_qualifier())
         } else if self.operation == Operation::Minor
             && self.only_theirs.is_empty()
             && self.only_ours.iter().all(|cell| !is_put(cell.key.as_key()))
         {
             Some(Defect::MinorCompactionDropsMarker)
         } else {
-            // Passing over the rest of that column depends on where blocks end.
-            let unqualified = self.keys().take_while(|key| key.qualifier().is_empty());
-            let behind_put = unqualified.skip_while(|&key| !is_put(key)).any(|key| !is_put(key));
-            behind_put.then_some(Defect::MarkerBehindEmptyQualifier)
+            self.marker_behind_empty_qualifier()
         }
+    }
+
+    /// Whether HBase passes over the rest of that column depends on where blocks end.
+    fn marker_behind_empty_qualifier(&self) -> Option<Defect> {
+        let unqualified = self.keys().take_while(|key| key.qualifier().is_empty());
+        let behind_put = unqualified.skip_while(|&key| !is_put(key)).any(|key| !is_put(key));
+        behind_put.then_some(Defect::MarkerBehindEmptyQualifier)
     }
 
     fn new_behavior_defect(&self) -> Option<Defect> {

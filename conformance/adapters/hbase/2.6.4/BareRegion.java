@@ -1,6 +1,7 @@
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
@@ -134,15 +135,19 @@ final class BareRegion implements Closeable {
     }
     List<HStoreFile> inputs = new ArrayList<>(store.getStorefiles());
     inputs.removeIf(file -> !names.contains(file.getPath().getName()));
-    CompactionRequestImpl request = new CompactionRequestImpl(inputs);
-    request.setIsMajor(false, false);
     StoreEngine<?, ?, ?, ?> engine = store.getStoreEngine();
-    CompactionContext compaction = engine.createCompaction();
-    compaction.forceSelect(request);
-    List<Path> written = compaction.compact(NoLimitThroughputController.INSTANCE, null);
-    List<HStoreFile> outputs = engine.commitStoreFiles(written, true, false);
+    List<HStoreFile> outputs = engine.commitStoreFiles(writeCompaction(inputs, false), true, false);
     engine.replaceStoreFiles(inputs, outputs, () -> {}, () -> {});
     return outputs.get(0).getPath();
+  }
+
+  /** Writes the output of a compaction, without putting it in the place of its inputs. */
+  List<Path> writeCompaction(Collection<HStoreFile> inputs, boolean major) throws IOException {
+    CompactionRequestImpl request = new CompactionRequestImpl(inputs);
+    request.setIsMajor(major, major);
+    CompactionContext compaction = store.getStoreEngine().createCompaction();
+    compaction.forceSelect(request);
+    return compaction.compact(NoLimitThroughputController.INSTANCE, null);
   }
 
   @Override

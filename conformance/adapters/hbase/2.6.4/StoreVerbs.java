@@ -6,10 +6,13 @@ import java.nio.file.StandardCopyOption;
 import java.util.List;
 import org.apache.hadoop.fs.FileUtil;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.hbase.client.ColumnFamilyDescriptor;
 import org.apache.hadoop.hbase.client.RegionInfo;
 import org.apache.hadoop.hbase.client.TableDescriptor;
 import org.apache.hadoop.hbase.client.TableDescriptorBuilder;
 import org.apache.hadoop.hbase.io.HFileLink;
+import org.apache.hadoop.hbase.io.compress.Compression;
+import org.apache.hadoop.hbase.io.encoding.DataBlockEncoding;
 import org.apache.hadoop.hbase.regionserver.StoreFileInfo;
 import org.apache.hadoop.hbase.util.CommonFSUtils;
 import org.apache.hadoop.hbase.util.EnvironmentEdgeManager;
@@ -17,17 +20,17 @@ import org.apache.hadoop.hbase.util.EnvironmentEdgeManager;
 /** The `read` and `compact` verbs, answered by a real region. */
 final class StoreVerbs {
   interface Job {
-    void run(BareRegion region) throws IOException;
+    void run(BareRegion region) throws Exception;
   }
 
   private StoreVerbs() {}
 
-  static void read(List<String> request, Protocol reply) throws IOException {
+  static void read(List<String> request, Protocol reply) throws Exception {
     Options options = new Options(request.subList(1, request.size()));
     onRegion(request.get(0), options, region -> region.read(options, reply));
   }
 
-  static void compact(List<String> request, Protocol reply) throws IOException {
+  static void compact(List<String> request, Protocol reply) throws Exception {
     Options options = new Options(request.subList(2, request.size()));
     onRegion(request.get(0), options, region -> {
       List<String> minor = options.takeAll("minor");
@@ -37,12 +40,14 @@ final class StoreVerbs {
   }
 
   /** A region moves and adds files, so it gets a tree of its own, of symbolic links to the family's files. */
-  static void onRegion(String folder, Options options, Job job) throws IOException {
+  static void onRegion(String folder, Options options, Job job) throws Exception {
     Path family = LocalFiles.path(Paths.get(folder).toRealPath().toString());
-    TableDescriptor table =
-        TableDescriptorBuilder.newBuilder(BareRegion.TABLE)
-            .setColumnFamily(BareRegion.takeFamily(family.getName(), options).build())
+    ColumnFamilyDescriptor settings =
+        BareRegion.takeFamily(family.getName(), options)
+            .setDataBlockEncoding(DataBlockEncoding.valueOf(options.take("encoding", "NONE")))
+            .setCompressionType(Compression.Algorithm.valueOf(options.take("compression", "NONE")))
             .build();
+    TableDescriptor table = TableDescriptorBuilder.newBuilder(BareRegion.TABLE).setColumnFamily(settings).build();
     RegionInfo info = BareRegion.info(1);
     File scratch = Files.createTempDirectory("hfile-region").toFile();
     try {

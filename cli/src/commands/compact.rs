@@ -1,0 +1,66 @@
+//! `hfile compact`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use hfile_format::store::Compaction;
+
+use crate::Global;
+use crate::family_args::{self, FamilyArgs};
+use crate::input::{KeyArgs, name_of, set_options};
+use crate::output_file::OutputArgs;
+use crate::status::{Status, note};
+
+/// Compact a column family into one file, leaving its folder as it is
+#[derive(clap::Args)]
+#[command(after_help = "\
+The family's settings come from its table's descriptor. Without one, give at least --versions.
+The output is stored as the descriptor says, or else like the family's newest file.
+
+Examples:
+  hfile compact /hbase/data/default/users/5f2e/cf OUT
+  hfile compact COPIED-FAMILY OUT --versions 3 --ttl 86400 compression=ZSTD
+  hfile compact /hbase/data/default/users/5f2e/cf OUT --minor 9a41c0 --minor e7b2d5")]
+pub struct Args {
+    /// The column family's folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// The file to make
+    #[arg(value_name = "OUT")]
+    output: PathBuf,
+    /// How to store the output, named as for `hfile rewrite`
+    #[arg(value_name = "NAME=VALUE")]
+    changes: Vec<String>,
+    /// Compact only the file of this name, and keep delete markers; may be repeated
+    #[arg(long, value_name = "FILE")]
+    minor: Vec<String>,
+    #[command(flatten)]
+    force: OutputArgs,
+    #[command(flatten)]
+    keys: KeyArgs,
+    #[command(flatten)]
+    family: FamilyArgs,
+}
+
+pub fn run(args: Args, global: &Global) -> Result<Status> {
+    let family = family_args::open(&args.folder, &args.keys.read_options()?, global.threads())?;
+    ensure!(
+        !args.family.is_guess(&family),
+        "no table descriptor describes {}, and a guess at its settings could drop versions for good\n\
+         give --versions, and each other setting that is not HBase's default",
+        name_of(&args.folder)
+    );
+    let mut options = family.write_options()?;
+    set_options(&mut options, &args.changes)?;
+    let entries: Vec<_> = family.files().iter().map(|file| args.folder.join(file.name())).collect();
+    let inputs: Vec<_> =
+        family.files().iter().map(|file| file.path()).chain(entries.iter().map(PathBuf::as_path)).collect();
+    let output = args.force.create(&args.output, &inputs)?;
+
+    let compaction = if args.minor.is_empty() { Compaction::Major } else { Compaction::Minor(args.minor) };
+    let settings = args.family.settings(&family);
+    let done = family.compact(&settings, &compaction, args.family.now(), &options, output.file())?;
+    output.commit()?;
+    note(format_args!("files compacted: {}; cells kept: {}; settings: {settings}", done.files, done.cells));
+    Ok(Status::Success)
+}
