@@ -3,4 +3,4 @@
 source .ci/install.sh
 need_apt mvn maven openjdk-17-jdk-headless
 
-cargo test -p hfile-conformance --test real_hbase -- --ignored
+cargo test --workspace --test real_hbase -- --ignored

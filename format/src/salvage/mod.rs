@@ -122,7 +122,7 @@ impl Survey {
         let last_key = last.map(|(_, key)| key);
         let reached_end = stated_last_key
             .is_some_and(|key| Some(key) == last_key.as_ref().map(|key| key.as_key().as_bytes()));
-        if !reached_end && !(saved_last && self.remains.ends_without_loss) {
+        if !(reached_end || saved_last && self.remains.ends_without_loss) {
             outcome.losses.push(Loss { after: last_key, before: None });
         }
         if outcome.blocks == 0 && !outcome.losses.is_empty() {
