@@ -2,12 +2,12 @@
 
 use std::fmt::Display;
 
-use hfile_format::block::{BlockHandle, BlockHeader};
+use hfile_format::block::{BlockHandle, BlockHeader, Payload};
 use hfile_format::bloom::BloomKeys;
 use hfile_format::text::Abridged;
 use hfile_format::{
-    BloomType, ChecksumType, Encryption, Error, OwnedCell, Reader, Result, Rule, Structure, TagStorage,
-    WriteOptions, info_keys,
+    BloomType, ChecksumType, Compression, Encryption, Error, OwnedCell, Reader, Result, Rule, Structure,
+    TagStorage, WriteOptions, info_keys,
 };
 
 /// Fails unless the two are equal.
@@ -24,6 +24,28 @@ pub(crate) fn blocks_of(reader: &Reader) -> Result<Vec<(BlockHeader, BlockHandle
         offset = handle.end();
     }
     Ok(blocks)
+}
+
+/// HBase cannot decompress a chunk that outgrows the default buffer of these two codecs.
+fn check_chunks(reader: &Reader) -> Result<()> {
+    const BUFFER_BYTES: usize = 256 << 10;
+    if !matches!(reader.trailer().compression, Compression::Snappy | Compression::Lz4) {
+        return Ok(());
+    }
+    for (header, handle) in blocks_of(reader)?
+        .into_iter()
+        .filter(|(header, _)| header.uncompressed_size.max(header.stored_size) > BUFFER_BYTES)
+    {
+        let mut stored = Payload::default();
+        reader.blocks().read_stored_into(handle, header.block_type, &mut stored)?;
+        let needed = reader.blocks().codec.buffer_needed(&stored, header.uncompressed_size)?;
+        if needed > BUFFER_BYTES {
+            let error =
+                Error::damaged(Rule::CodecFraming, "chunk", format!("at most {BUFFER_BYTES} bytes"), needed);
+            return Err(error.at(header.block_type.structure(None), handle.offset));
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn check(reader: &Reader, cells: &[OwnedCell], options: &WriteOptions) -> Result<()> {
@@ -43,6 +65,7 @@ pub(super) fn check(reader: &Reader, cells: &[OwnedCell], options: &WriteOptions
             }
         }
     }
+    check_chunks(reader)?;
     expect("create_time", options.create_time, reader.file_info().get(info_keys::CREATE_TIME)?.unwrap_or(0))?;
     for (name, block) in &options.meta_blocks {
         let found = reader.meta_block(name)?;

@@ -30,7 +30,13 @@ pub(super) fn compress(codec: &Codec, payload: &[u8], chunk_size: usize) -> Resu
     Ok(out)
 }
 
-pub(super) fn decompress(codec: &Codec, framed: &[u8], out: &mut [u8]) -> Result<usize, ChunkError> {
+/// Tells `on_chunk` each chunk's size, stored and raw.
+pub(super) fn decompress(
+    codec: &Codec,
+    framed: &[u8],
+    out: &mut [u8],
+    mut on_chunk: impl FnMut(usize, usize),
+) -> Result<usize, ChunkError> {
     let untraced = &mut ();
     let mut input = Input::new(framed, Rule::CodecFraming, untraced);
     let mut produced = 0_usize;
@@ -38,7 +44,9 @@ pub(super) fn decompress(codec: &Codec, framed: &[u8], out: &mut [u8]) -> Result
         let group_end = produced.saturating_add(input.u32("raw length")? as usize);
         while produced < group_end {
             let length = input.u32("chunk length")? as usize;
-            produced += codec.decompress_chunk(input.bytes("chunk", length)?, &mut out[produced..])?;
+            let raw_length = codec.decompress_chunk(input.bytes("chunk", length)?, &mut out[produced..])?;
+            on_chunk(length, raw_length);
+            produced += raw_length;
         }
         if produced != group_end {
             return Err(input.damaged("bytes decompressed", group_end, produced).into());

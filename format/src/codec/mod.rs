@@ -144,6 +144,25 @@ impl Codec {
 
     /// Decompresses a payload of `size` bytes into the start of `out`, which grows as needed.
     pub fn decompress(&self, compressed: &[u8], size: usize, out: &mut Vec<u8>) -> Result<()> {
+        self.decompress_chunks(compressed, size, out, |_, _| ())
+    }
+
+    /// The buffer that Hadoop needs for a payload of `size` bytes: its largest chunk, stored or raw. 0 if unframed.
+    pub fn buffer_needed(&self, compressed: &[u8], size: usize) -> Result<usize> {
+        let mut largest = 0;
+        self.decompress_chunks(compressed, size, &mut Vec::new(), |stored, raw| {
+            largest = largest.max(stored).max(raw)
+        })?;
+        Ok(largest)
+    }
+
+    fn decompress_chunks(
+        &self,
+        compressed: &[u8],
+        size: usize,
+        out: &mut Vec<u8>,
+        mut on_chunk: impl FnMut(usize, usize),
+    ) -> Result<()> {
         check_block_bytes("the decompressed block", size)?;
         // Memory follows what the bytes really give, not what the header claims.
         let mut room = size.min(compressed.len().saturating_mul(64).max(1 << 20).max(out.len()));
@@ -152,7 +171,7 @@ impl Codec {
                 *out = vec![0; room + room / 64];
             }
             let produced = match self.chunk_size_in(ZstdLayout::of(compressed)) {
-                Some(_) => framing::decompress(self, compressed, &mut out[..room]),
+                Some(_) => framing::decompress(self, compressed, &mut out[..room], &mut on_chunk),
                 None if compressed.is_empty() => Ok(0),
                 None => self.decompress_chunk(compressed, &mut out[..room]),
             };

@@ -1,0 +1,135 @@
+#!/usr/bin/env python3
+"""Measures the share of cargo-mutants' mutants of the reader that the conformance suite alone kills.
+
+The suite is an unchanged `hfile`, which also makes the files. Each mutant is only behind the adapter.
+"""
+
+import argparse
+import json
+import random
+import re
+import shutil
+import subprocess
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+
+READER_FILES = re.compile(
+    r"format/src/(block/(checksum|header|mod|read)|bloom/(filter|hash|metadata|mod)|codec/\w+|encoding/(?!encoder)\w+"
+    r"|index/(block|mod|path)|cipher|cursor|file_info|input|key|load_on_open|order|reader|row_hints|trailer"
+    r"|varint|version)\.rs"
+)
+# What those files hold for the writer, the verifier, messages and the cache's accounts.
+NOT_OF_READING = re.compile(
+    r"encode|Encryptor|(?<!de)compress\b|compress_chunk|frame_group|put_|to_(trailer_)?bytes|to_message|fill|separator"
+    r"|::class_name|set_raw|::set\b|::remove|root_size|vint_size|unencoded_size|check_redundancy|check_offsets|fmt|from_str"
+    r"|::name\b|is_stored|is_family_marker|memory|shrink|may_contain_|Lengths::of\b|may_change|with_threads|\bwidth\b"
+)
+
+# The adapter without the rest of the conformance crate, which would take most of each build.
+ADAPTER_MANIFEST = """
+[package]
+name = "mutant"
+edition.workspace = true
+
+[dependencies]
+""" + "".join(
+    f"{name}.workspace = true\n"
+    for name in ["const-hex", "hfile-format", "itoa", "memchr", "serde", "strum", "tempfile"]
+)
+ADAPTER_MAIN = """
+#![allow(unused)]
+mod protocol;
+mod reference;
+mod store_request;
+
+fn main() -> std::io::Result<()> {
+    protocol::serve(&mut reference::Reference::default(), std::io::stdin().lock(), std::io::stdout().lock())
+}
+"""
+
+
+def make_workspace(scratch: Path) -> None:
+    for folder in ["format", "golden"]:
+        shutil.copytree(ROOT / folder, scratch / folder, dirs_exist_ok=True)
+    source = scratch / "mutant/src"
+    shutil.copytree(ROOT / "conformance/src/protocol", source / "protocol", dirs_exist_ok=True)
+    for name in ["reference.rs", "store_request.rs"]:
+        shutil.copy(ROOT / "conformance/src" / name, source)
+    (source / "main.rs").write_text(ADAPTER_MAIN)
+    (source.parent / "Cargo.toml").write_text(ADAPTER_MANIFEST)
+    manifest = re.sub(
+        r"(?m)^((default-)?members) = .*$", r'\1 = ["mutant"]', (ROOT / "Cargo.toml").read_text()
+    )
+    # As in a release build, arithmetic wraps: a panic on overflow would kill mutants for free.
+    manifest = manifest.replace(
+        "[profile.dev]", "[profile.dev]\ndebug-assertions = false\noverflow-checks = false"
+    )
+    (scratch / "Cargo.toml").write_text(manifest)
+    shutil.copy(ROOT / "Cargo.lock", scratch)
+
+
+def reader_mutants() -> list[dict[str, Any]]:
+    command = ["cargo", "mutants", "--package", "hfile-format", "--list", "--json"]
+    mutants = json.loads(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)
+    return [
+        mutant
+        for mutant in mutants
+        if READER_FILES.fullmatch(mutant["file"])
+        and not NOT_OF_READING.search((mutant["function"] or {}).get("function_name", ""))
+    ]
+
+
+def verdict(hfile: str, scratch: Path) -> str:
+    if subprocess.run(["cargo", "build"], cwd=scratch, capture_output=True, check=False).returncode != 0:
+        return "unviable"
+    # A mutant that allocates without end must not take the machine with it.
+    adapter = ["bash", "-c", 'ulimit -v 4000000; exec "$0"', str(scratch / "target/debug/mutant")]
+    suite = [hfile, "conform", "--skip", "write/*", "--skip", "store/*", "--fail-fast", "--format", "json"]
+    run = subprocess.run([*suite, "--", *adapter], stdout=subprocess.PIPE, check=False)
+    if run.returncode not in (0, 1):
+        raise SystemExit("the suite did not run")
+    unpassed = [case for case in json.loads(run.stdout)["cases"] if case["outcome"] != "pass"]
+    failed = [case for case in unpassed if case["outcome"] != "unsupported"]
+    if run.returncode == 1:
+        return "killed\t" + str(next(case["id"] for case in failed if case["level"] == "must"))
+    if unpassed:
+        # These fail a run with --strict or with a baseline.
+        return f"killed-by-should\t{failed[0]['id']}" if failed else f"lost-feature\t{unpassed[0]['id']}"
+    return "missed"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=200, help="how many mutants that compile to try")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--only", default="", help="a regular expression that the mutants' names must match")
+    parser.add_argument("--hfile", default=str(ROOT / "target/release/hfile"))
+    parser.add_argument("--scratch", type=Path, help="a folder to build in and keep")
+    arguments = parser.parse_args()
+    mutants = [mutant for mutant in reader_mutants() if re.search(arguments.only, mutant["name"])]
+    random.Random(arguments.seed).shuffle(mutants)
+    tally: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = arguments.scratch or Path(temporary)
+        make_workspace(scratch)
+        if (unchanged := verdict(arguments.hfile, scratch)) != "missed":
+            raise SystemExit(f"the unchanged reader is {unchanged}")
+        for mutant in mutants:
+            if tally.total() - tally["unviable"] == arguments.count:
+                break
+            path = scratch / mutant["file"]
+            original = path.read_text()
+            subprocess.run(["patch", "--quiet", path], input=mutant["diff"], text=True, check=True)
+            result = verdict(arguments.hfile, scratch)
+            path.write_text(original)
+            tally[result.split("\t")[0]] += 1
+            print(f"{mutant['name']}\t{result}", flush=True)
+    print(f"of {len(mutants)} mutants:", ", ".join(f"{count} {name}" for name, count in tally.most_common()))
+
+
+if __name__ == "__main__":
+    main()
