@@ -101,6 +101,12 @@ impl Cursor {
         self.handle.filter(|_| self.count > 0)
     }
 
+    /// Moves to the first cell of the next data block, and lends the whole block.
+    pub fn next_block(&mut self) -> Result<Option<&DataBlock>> {
+        self.guarded(|cursor| cursor.step_block(Direction::Forward, false))?;
+        Ok((self.count > 0).then_some(&*self.block))
+    }
+
     /// Takes the cursor off the file, as it was at first.
     pub fn rewind(&mut self) {
         (self.state, self.count, self.tally) = (State::Unplaced, 0, None);

@@ -57,8 +57,9 @@ impl<T: Send + 'static> Pipeline<T> {
     }
 
     /// Queues a result that needs no work.
-    pub fn submit_done(&mut self, result: T) {
-        self.pending.push_back((Pending::Done(result), 0));
+    pub fn submit_done(&mut self, bytes: usize, result: T) {
+        self.queued_bytes += bytes;
+        self.pending.push_back((Pending::Done(result), bytes));
     }
 
     /// Waits for the oldest result.

@@ -1,5 +1,7 @@
 //! The reader, the verifier and the writer against the files that real HBase releases wrote.
 
+use hfile_format::block::Payload;
+use hfile_format::rewrite::Rewrite;
 use hfile_format::verify::verify;
 use hfile_format::{
     AesKey, CellType, Compression, Direction, Encryption, OwnedCell, OwnedKey, ReadOptions, Reader,
@@ -119,4 +121,26 @@ fn the_writer_gives_the_bytes_of_hbase_2_6() {
         }
     }
     assert!(compared >= 30, "only {compared} files were compared");
+}
+
+#[test]
+fn a_rewrite_compresses_again_only_what_changes() {
+    let first_block = |reader: &Reader| {
+        let (header, handle) = reader.blocks().header_at(0).unwrap();
+        let mut stored = Payload::default();
+        reader.blocks().read_stored_into(handle, header.block_type, &mut stored).unwrap();
+        stored.to_vec()
+    };
+    // Java's deflate and ours make different bytes of one payload.
+    let file = hfile_golden::file("2.6.4/codec-gz").unwrap();
+    let original = open(file);
+    for (change, is_kept) in [("checksum=CRC32", true), ("compression=GZ", false), ("encoding=DIFF", false)] {
+        let plan = Rewrite::plan(&original, &[change.to_owned()], None).unwrap();
+        let copy = Reader::new(plan.run(&original, Vec::new()).unwrap(), &ReadOptions::default()).unwrap();
+        assert_eq!(first_block(&copy) == first_block(&original), is_kept, "{change}");
+        let mut cursor = copy.cursor();
+        for cell in cells(file) {
+            assert_eq!(cursor.next_cell().unwrap(), Some(cell.as_cell()), "{change}");
+        }
+    }
 }

@@ -19,14 +19,20 @@ pub struct Payload {
     range: Range<usize>,
     /// Holds the stored bytes while they are decompressed.
     spare: Vec<u8>,
+    compressed: Range<usize>,
 }
 
 impl Payload {
     /// Gives back the memory that only a next block would use.
     pub(crate) fn shrink(&mut self) {
-        self.spare = Vec::new();
+        (self.spare, self.compressed) = Default::default();
         self.buffer.truncate(self.range.end);
         self.buffer.shrink_to_fit();
+    }
+
+    /// The bytes that it was decompressed from. There are none with no codec, or once it has been shrunk.
+    pub(crate) fn compressed(&self) -> &[u8] {
+        &self.spare[self.compressed.clone()]
     }
 
     pub(crate) fn memory(&self) -> usize {
@@ -45,7 +51,7 @@ impl Deref for Payload {
 
 impl From<Vec<u8>> for Payload {
     fn from(buffer: Vec<u8>) -> Self {
-        Self { range: 0..buffer.len(), buffer, spare: Vec::new() }
+        Self { range: 0..buffer.len(), buffer, ..Self::default() }
     }
 }
 
@@ -103,8 +109,12 @@ impl BlockReader {
         } else {
             let stored = std::mem::take(&mut payload.range);
             std::mem::swap(&mut payload.buffer, &mut payload.spare);
-            self.codec.decompress(&payload.spare[stored], header.uncompressed_size, &mut payload.buffer)?;
-            payload.range = 0..header.uncompressed_size;
+            self.codec.decompress(
+                &payload.spare[stored.clone()],
+                header.uncompressed_size,
+                &mut payload.buffer,
+            )?;
+            (payload.range, payload.compressed) = (0..header.uncompressed_size, stored);
         }
         Ok(header)
     }
@@ -119,7 +129,7 @@ impl BlockReader {
         let size = handle.size as usize;
         self.check_bounds(handle)?;
         check_block_bytes("the stored block", size)?;
-        payload.range = 0..0;
+        (payload.range, payload.compressed) = Default::default();
         if self.codec.compression != Compression::None {
             // Each buffer keeps its role, and so its size.
             std::mem::swap(&mut payload.buffer, &mut payload.spare);

@@ -17,6 +17,7 @@ use std::io::Write;
 pub(crate) use bloom::type_of as bloom_type_of;
 
 use crate::block::{BlockType, Payload};
+use crate::codec::Codec;
 use crate::limits::MAX_BLOCK_BYTES;
 use crate::{
     AesKey, Cell, Comparator, Encoding, Encryption, Error, ErrorKind, Reader, Result, Rule, Structure,
@@ -107,6 +108,8 @@ pub struct Rewrite {
     /// Whether data blocks end where the original's do, in place of a block size.
     pub keeps_blocks: bool,
     drops_tags: bool,
+    /// The original's codec, unless one was asked for. Blocks that do not change then keep their compressed bytes.
+    kept_codec: Option<Codec>,
 }
 
 impl Rewrite {
@@ -131,6 +134,7 @@ impl Rewrite {
 
     /// Applies `changes` to `kept`, and refuses to lose tags or encryption unless they say so.
     pub(crate) fn from_settings(kept: WriteOptions, changes: Changes<'_>, has_no_tags: bool) -> Result<Self> {
+        let kept_codec = (!changes.names("compression")).then(|| kept.codec.clone());
         let (mut options, mut notes) = (kept, Vec::new());
         changes.apply(&mut options)?;
         if options.encoding == Encoding::PrefixTree && !changes.names("encoding") {
@@ -159,7 +163,7 @@ impl Rewrite {
         }
         options.check()?;
         let drops_tags = changes.names("tags");
-        Ok(Self { options, notes, keeps_blocks: !changes.names("block_size"), drops_tags })
+        Ok(Self { options, notes, keeps_blocks: !changes.names("block_size"), drops_tags, kept_codec })
     }
 
     /// A writer with these settings. If it [`keeps_blocks`](Self::keeps_blocks), the caller ends each block.
@@ -181,15 +185,17 @@ impl Rewrite {
     pub fn run<W: Write>(&self, reader: &Reader, output: W) -> Result<W> {
         let mut writer = self.writer(output)?;
         let mut cursor = reader.cursor().with_threads(self.options.threads);
-        let mut block = None;
-        while cursor.next_cell()?.is_some()
-            && let Some(cell) = cursor.current()
-        {
-            if self.keeps_blocks && block != cursor.current_block() {
-                block = cursor.current_block();
+        let keeps_codec = self.kept_codec.as_ref() == Some(&self.options.codec);
+        while let Some(block) = cursor.next_block()? {
+            if self.keeps_blocks {
                 writer.end_block();
             }
-            self.append(&mut writer, cell).map_err(|error| self.blame(reader, error))?;
+            for cell in block.cells() {
+                self.append(&mut writer, cell).map_err(|error| self.blame(reader, error))?;
+            }
+            if keeps_codec {
+                writer.expect_copy_of(&block.payload);
+            }
         }
         writer.finish()
     }

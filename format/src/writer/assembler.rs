@@ -119,21 +119,37 @@ impl<W: Write> Assembler<W> {
         self.spare.pop().unwrap_or_default()
     }
 
-    pub fn add_data_block(&mut self, payload: Vec<u8>, index_key: Vec<u8>, is_last: bool) -> Result<()> {
-        self.add(Role::Data { is_last }, index_key, payload)
+    /// `compressed` is the payload after the codec, if the caller has that.
+    pub fn add_data_block(
+        &mut self,
+        payload: Vec<u8>,
+        compressed: Option<Vec<u8>>,
+        index_key: Vec<u8>,
+        is_last: bool,
+    ) -> Result<()> {
+        self.add(Prepared { role: Role::Data { is_last }, index_key, payload, compressed })
     }
 
     pub fn add_bloom_chunk(&mut self, filter: Filter, chunk: BloomChunk) -> Result<()> {
-        let bits = chunk.bits();
-        self.add(Role::BloomChunk(filter), chunk.first_key, bits)
+        let payload = chunk.bits();
+        self.add(Prepared {
+            role: Role::BloomChunk(filter),
+            index_key: chunk.first_key,
+            payload,
+            compressed: None,
+        })
     }
 
-    fn add(&mut self, role: Role, index_key: Vec<u8>, payload: Vec<u8>) -> Result<()> {
+    fn add(&mut self, block: Prepared) -> Result<()> {
         self.failure.clone().map_or(Ok(()), Err)?;
-        let codec = self.blocks.codec.clone();
-        self.prepared.submit(payload.len(), move || {
-            Ok(Prepared { role, index_key, compressed: compress(&codec, &payload)?, payload })
-        });
+        if block.compressed.is_some() {
+            self.prepared.submit_done(block.payload.len(), Ok(block));
+        } else {
+            let codec = self.blocks.codec.clone();
+            self.prepared.submit(block.payload.len(), move || {
+                Ok(Prepared { compressed: compress(&codec, &block.payload)?, ..block })
+            });
+        }
         while self.prepared.is_full() && self.write_oldest()? {}
         Ok(())
     }

@@ -9,6 +9,7 @@ use std::io::Write;
 use assembler::{Assembler, Filter};
 pub use options::{Encryption, IndexKeys, WriteOptions};
 
+use crate::block::Payload;
 use crate::bloom::{BloomKeys, BloomWriter};
 use crate::encoding::BlockEncoder;
 use crate::limits::{MAX_TAGS_BYTES, check_block_bytes};
@@ -30,10 +31,17 @@ pub struct Writer<W> {
     /// The size at which the open block closes: the block size, or 0 to close it early.
     block_limit: usize,
     index_key: OwnedKey,
+    /// A payload that the open block may turn out to have, and what the codec makes of it.
+    precompressed: Option<Precompressed>,
     last_key: OwnedKey,
     summary: CellSummary,
     general_bloom: Option<BloomWriter>,
     delete_family_bloom: Option<BloomWriter>,
+}
+
+struct Precompressed {
+    payload: Vec<u8>,
+    compressed: Vec<u8>,
 }
 
 impl<W: Write> Writer<W> {
@@ -47,6 +55,7 @@ impl<W: Write> Writer<W> {
             block: BlockEncoder::new(options.cell_shape())?,
             block_limit: options.block_size,
             index_key: OwnedKey::default(),
+            precompressed: None,
             last_key: OwnedKey::default(),
             summary: CellSummary::default(),
             general_bloom: bloom_writer(BloomKeys::of(options.bloom, options.bloom_prefix_length))?,
@@ -132,6 +141,13 @@ impl<W: Write> Writer<W> {
         self.block_limit = 0;
     }
 
+    /// Spares compressing the open block if it ends up with the payload of `original`, which has this codec.
+    pub(crate) fn expect_copy_of(&mut self, original: &Payload) {
+        let compressed = Some(original.compressed()).filter(|compressed| !compressed.is_empty());
+        self.precompressed = compressed
+            .map(|compressed| Precompressed { payload: original.to_vec(), compressed: compressed.to_vec() });
+    }
+
     #[inline(never)]
     fn start_block(&mut self, first_key: Key<'_>) -> Result<()> {
         let WriteOptions { version, index_keys, comparator, block_size, .. } = self.options;
@@ -152,7 +168,14 @@ impl<W: Write> Writer<W> {
             return Ok(());
         }
         let payload = self.block.finish(self.assembler.spare_buffer());
-        self.assembler.add_data_block(payload, self.index_key.as_key().as_bytes().to_vec(), is_last)?;
+        let compressed =
+            self.precompressed.take().filter(|known| known.payload == payload).map(|known| known.compressed);
+        self.assembler.add_data_block(
+            payload,
+            compressed,
+            self.index_key.as_key().as_bytes().to_vec(),
+            is_last,
+        )?;
         for (filter, bloom) in [
             (Filter::General, &mut self.general_bloom),
             (Filter::DeleteFamily, &mut self.delete_family_bloom),
