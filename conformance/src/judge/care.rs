@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use hfile_format::block::BlockType;
 use hfile_format::encoding::DataBlock;
 use hfile_format::info_keys::{self as keys, TimeRange};
+use hfile_format::order::HBASE_PACKAGE;
 use hfile_format::{
     BloomType, CellType, Direction, Error, OwnedCell, Reader, Result, Rule, Structure, TagStorage,
     WriteOptions,
@@ -23,6 +24,7 @@ pub(super) fn check(
     is_store_writer: bool,
 ) -> Result<()> {
     check_ivs(reader)?;
+    check_forms(reader)?;
     check_block_sizes(reader, options.block_size)?;
     check_index_size(reader, options)?;
     check_bloom(reader, options)?;
@@ -30,6 +32,35 @@ pub(super) fn check(
         check_summaries(reader, cells, options)?;
     }
     Ok(())
+}
+
+/// HBase 2 reads any of these forms in any version. The releases that a version is for do not.
+fn check_forms(reader: &Reader) -> Result<()> {
+    let (trailer, blocks) = (reader.trailer(), reader.blocks());
+    let unreadable = |subject, found| {
+        Err(Error::damaged(Rule::WriteCells, subject, "a form that older releases read", found))
+    };
+    let class = trailer.comparator_class.as_deref().unwrap_or_default();
+    let old_names: &[_] = if trailer.version.has_protobuf() {
+        &["$KVComparator", "$MetaComparator", "KeyComparator"]
+    } else {
+        &["KeyComparator"]
+    };
+    if class.starts_with(HBASE_PACKAGE) && !old_names.iter().any(|name| class.ends_with(name)) {
+        return unreadable("comparator", class);
+    }
+    if !trailer.version.has_protobuf() {
+        let (_, handle) = blocks.header_at(trailer.file_info_offset)?;
+        if blocks.decode(handle, BlockType::FileInfo, Structure::FileInfo, |payload| {
+            Ok(payload.starts_with(b"PBUF"))
+        })? {
+            return unreadable("file info", "protobuf");
+        }
+    }
+    if reader.file_info().entries().is_sorted_by_key(|(name, _)| name) {
+        return Ok(());
+    }
+    Err(Error::damaged(Rule::InfoLayout, "file info", "names in order", "others"))
 }
 
 /// Under CTR, two payloads with one IV give each other away.

@@ -66,6 +66,18 @@ pub(super) fn check(reader: &Reader, cells: &[OwnedCell], options: &WriteOptions
         }
     }
     check_chunks(reader)?;
+    if reader
+        .file_info()
+        .get_raw(info_keys::TIME_RANGE)
+        .is_some_and(|range| range.starts_with(b"PBUF") && range.len() != 16)
+    {
+        return Err(Error::damaged(
+            Rule::InfoTimeRange,
+            "TIMERANGE",
+            "two longs",
+            "protobuf, which HBase 1 cannot read",
+        ));
+    }
     expect("create_time", options.create_time, reader.file_info().get(info_keys::CREATE_TIME)?.unwrap_or(0))?;
     for (name, block) in &options.meta_blocks {
         let found = reader.meta_block(name)?;

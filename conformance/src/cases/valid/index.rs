@@ -22,6 +22,13 @@ fn shapes(catalog: &mut Catalog) {
             &Plan::new("block_size=1", move || rows(blocks)),
         );
     }
+    let many = || (0..65_540_u32).map(|number| put(&number.to_be_bytes()[1..], "")).collect();
+    catalog.read(
+        "index/root-of-65540",
+        Rule::IndexRoot,
+        &[Verb::Get, Verb::Info],
+        &Plan::new("block_size=1 index_chunk_size=9000000", many),
+    );
     // About four entries fill such a leaf, so the middle block comes at each place in a leaf.
     for blocks in 4..=21 {
         let plan = Plan::new("block_size=1 index_chunk_size=140", move || rows(blocks));

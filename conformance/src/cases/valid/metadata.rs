@@ -2,6 +2,7 @@
 
 use hfile_format::fields::PayloadContext;
 use hfile_format::index::IndexBlock;
+use hfile_format::order::HBASE_PACKAGE;
 use hfile_format::unpacked::Unpacked;
 use hfile_format::{CellType, FileInfo, Key, OwnedCell, Rule, Structure, TrailerMessage};
 
@@ -112,6 +113,21 @@ fn trailer(catalog: &mut Catalog) {
             Ok(packed.bytes)
         });
     });
+    // Releases differ on the order that these stand for. The rows here have the same order either way.
+    for class in ["KeyValue$RawBytesComparator", "util.Bytes$ByteArrayComparator"] {
+        catalog.should(|catalog| {
+            catalog.read_edited(
+                format!("dialect/comparator-{class}"),
+                Rule::TrailerComparator,
+                &[Verb::Scan],
+                &plan,
+                move |mut file: Unpacked| {
+                    file.trailer.comparator_class = Some([HBASE_PACKAGE, class].concat());
+                    Ok(file.pack()?.bytes)
+                },
+            );
+        });
+    }
     for count in [127, 128, 16_383, 16_384] {
         catalog.read_and_write(
             format!("trailer/{count}-cells"),
