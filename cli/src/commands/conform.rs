@@ -44,6 +44,9 @@ pub struct Args {
     /// The report's form
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
+    /// Also write the JSON report to this file
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
     /// Explain every failure, not only one of each group
     #[arg(short, long)]
     verbose: bool,
@@ -86,6 +89,9 @@ pub fn run(args: Args, global: &Global) -> Result<Status> {
         note(format!("wrote {}", name_of(path)));
     }
 
+    if let Some(path) = &args.json {
+        fs::write(path, serde_json::to_string(&results)?).with_context(|| name_of(path))?;
+    }
     let mut out = Stdout::for_verdict();
     match args.format {
         Format::Text => out.write_all(report::text(&results, args.verbose).as_bytes())?,

@@ -20,6 +20,8 @@ const LIFE_CHECK: Duration = Duration::from_millis(100);
 const LAST_WORDS: Duration = Duration::from_millis(300);
 /// The time that a sound adapter gets to exit, in which it may write a profile or its coverage.
 const EXIT_TIME: Duration = Duration::from_secs(5);
+/// A reply that keeps coming may take this many times as long as a silence.
+const SLOWNESS: u32 = 10;
 const MAX_LOG_BYTES_PER_REQUEST: usize = 256 << 20;
 
 /// Threads serve its three pipes, so that no call waits longer than it was told to.
@@ -84,15 +86,19 @@ impl ChildProcess {
         Some(end)
     }
 
-    /// `None` if the time runs out.
+    /// `None` if no data line comes for `time`.
     fn read_reply(&mut self, parser: &mut ReplyParser, time: Duration) -> Option<End> {
         let (start, logged) = (Instant::now(), self.log.total());
-        let mut has_ended = false;
-        while let Some(left) = time.checked_sub(start.elapsed()) {
+        let (mut has_ended, mut last_line) = (false, start);
+        while let Some(left) = time.checked_sub(last_line.elapsed().max(start.elapsed() / SLOWNESS)) {
             match self.output.recv_timeout(left.min(LIFE_CHECK)) {
                 Ok(output) => {
+                    let lines = parser.lines.len();
                     if let Some(end) = self.feed(parser, &output) {
                         return Some(end);
+                    }
+                    if parser.lines.len() > lines {
+                        last_line = Instant::now();
                     }
                 }
                 Err(RecvTimeoutError::Timeout) if !has_ended => has_ended = self.exit_status().is_some(),
@@ -128,7 +134,7 @@ impl ChildProcess {
         } else {
             "it hangs".to_owned()
         };
-        End::Timeout(format!("no status line within {time:.1?}: {cause}"))
+        End::Timeout(format!("no status line, and no data line for {time:.1?}: {cause}"))
     }
 }
 

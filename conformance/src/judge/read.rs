@@ -11,6 +11,9 @@ use super::{about, judge_each, provide};
 use crate::protocol::{End, Fields, Line, Query, Reply, Request};
 use crate::{DamageTrial, Level, Outcome, ReadTrial, Session, Specimen, Verdict};
 
+/// Each key or row earns a request the time of this many bytes, as it may mean decoding a block again.
+const BYTES_PER_LOOKUP: usize = 1 << 10;
+
 pub(super) fn judge_read(session: &mut Session, trial: &ReadTrial) -> Result<Verdict> {
     let path = session.fresh_file("hfile", &trial.file.bytes)?;
     judge_each(&trial.queries, |query| read_valid(session, &trial.file, &path.0, query))
@@ -123,6 +126,7 @@ impl Asked {
         let bytes = file.bytes.len()
             + growth
             + size_of(cells.iter().copied())
+            + query.arguments().len() * BYTES_PER_LOOKUP
             + model.meta_blocks.values().chain(model.file_info.values()).map(Vec::len).sum::<usize>();
 
         let reply = session.ask(&Request::File { path: path.to_owned(), query: query.clone() }, bytes)?;

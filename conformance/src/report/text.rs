@@ -130,6 +130,15 @@ impl<'a> Report<'a> {
         let shown = counts.iter().enumerate().filter(|&(index, &(count, _))| index < 2 || count > 0);
         let counts: Vec<_> = shown.map(|(_, (count, name))| format!("{count} {name}")).collect();
         let Results { cases, seconds, .. } = self.results;
+        if let Some(case) =
+            cases.first().filter(|_| cases.iter().all(|case| case.outcome == Outcome::Unsupported))
+        {
+            writeln!(
+                self.text,
+                "Nothing was tested, since every case is unsupported ({}: {}).",
+                case.id, case.message
+            )?;
+        }
         writeln!(
             self.text,
             "{}: {} ({} cases, {seconds:.1} s)",

@@ -41,6 +41,11 @@ impl Selection {
         Ok(Self { run: glob_set(run)?, skip: glob_set(skip)?, shard })
     }
 
+    /// The cases that match one of `globs`.
+    pub fn only(globs: &[&str]) -> Result<Self> {
+        Self::new(globs, &globs[..0], None)
+    }
+
     /// Whether the globs take this id, whichever shard it falls in.
     pub(super) fn names(&self, id: &str) -> bool {
         (self.run.is_empty() || self.run.is_match(id)) && !self.skip.is_match(id)
