@@ -1,5 +1,4 @@
-#!/usr/bin/env python3
-"""Puts an HFile implementation behind the adapter protocol of `hfile conform`.
+"""Puts an HFile implementation behind the adapter protocol of `hfile conform`. It needs Python 3.10.
 
 Fill in `scan` first, and then the other verbs that your library has.
 """
@@ -7,7 +6,7 @@ Fill in `scan` first, and then the other verbs that your library has.
 import sys
 import traceback
 from collections.abc import Iterable
-from typing import NamedTuple, Optional
+from typing import NamedTuple
 
 
 class Reject(Exception):
@@ -34,7 +33,7 @@ def scan(path: str) -> Iterable[Cell]:
     raise Unsupported("scan")
 
 
-def seek(path: str, keys: list[bytes]) -> Iterable[Optional[Cell]]:
+def seek(path: str, keys: list[bytes]) -> Iterable[Cell | None]:
     """For each flat key, on one cursor: the first cell at or after it."""
     raise Unsupported("seek")
 
@@ -73,7 +72,7 @@ def parse_cell(line: str) -> Cell:
     return Cell(*key, raw(value), raw(tags), int(seqid))
 
 
-def send_cells(cells: Iterable[Optional[Cell]]) -> None:
+def send_cells(cells: Iterable[Cell | None]) -> None:
     for cell in cells:
         if cell is None:
             send("none")
@@ -99,7 +98,7 @@ def main() -> None:
             send_error("reject", error)
         except Unsupported as error:
             send_error("unsupported", error)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - whatever else goes wrong is a fault
             traceback.print_exc()
             send_error("fault", error)
         sys.stdout.flush()
