@@ -377,7 +377,8 @@ fn links(catalog: &mut Catalog) {
         );
     }
     let plan = Plan::new("block_size=130", || rows(12));
-    let previous_offsets: [(&str, fn(&Unpacked) -> i64); 4] = [
+    type Offset = fn(&Unpacked) -> i64;
+    let previous_offsets: [(&str, Offset); 4] = [
         ("its-own", |file| file.blocks[2].origin.offset as i64),
         ("a-later-one", |file| file.blocks[3].origin.offset as i64),
         ("skips-a-block", |_| 0),

@@ -276,7 +276,8 @@ fn encryption(catalog: &mut Catalog) {
             },
         );
     }
-    let wrappings: [(&str, fn(&mut Option<Vec<u8>>)); 4] = [
+    type Wrapping = fn(&mut Option<Vec<u8>>);
+    let wrappings: [(&str, Wrapping); 4] = [
         ("altered", |wrapped| wrapped.iter_mut().for_each(|wrapped| wrapped[12] ^= 1)),
         ("cut", |wrapped| wrapped.iter_mut().for_each(|wrapped| wrapped.truncate(20))),
         ("empty", |wrapped| *wrapped = Some(Vec::new())),

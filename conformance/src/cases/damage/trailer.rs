@@ -26,37 +26,53 @@ fn bytes(edit: impl Fn(&mut Vec<u8>) + Clone) -> impl Fn(Unpacked) -> Result<Vec
     }
 }
 
+#[derive(Clone, Copy)]
+enum Cut {
+    FromStart(usize),
+    FromEnd(usize),
+}
+
+impl Cut {
+    fn place(self, bytes: &[u8]) -> usize {
+        match self {
+            Self::FromStart(distance) => distance,
+            Self::FromEnd(distance) => bytes.len() - distance,
+        }
+    }
+}
+
 fn cuts(catalog: &mut Catalog) {
     for version in [Version::V3_3, Version::V2_3, Version::V2_0] {
         let plan = Plan::new(format!("version={version} block_size=130 bloom=ROW"), || rows(9));
         let trailer_size = version.trailer_size();
-        let mut refuse = |name: String, edit: Box<dyn Fn(&mut Vec<u8>) + Send + Sync>| {
-            let edit: std::sync::Arc<dyn Fn(&mut Vec<u8>) + Send + Sync> = edit.into();
+        let mut refuse = |name: String, (start, end): (Cut, Cut)| {
+            let edit = bytes(move |bytes| *bytes = bytes[start.place(bytes)..end.place(bytes)].to_vec());
             catalog.refuse(
                 format!("cut/{version}/{name}"),
                 Rule::TrailerMagic,
                 &[Verb::Scan, Verb::Info],
                 &plan,
-                bytes(move |bytes| edit(bytes)),
+                edit,
             );
         };
         for kept in [0, 1, 3, 4, 8, 33, 211, 212] {
-            refuse(format!("to-{kept}-bytes"), Box::new(move |bytes| bytes.truncate(kept)));
+            refuse(format!("to-{kept}-bytes"), (Cut::FromStart(0), Cut::FromStart(kept)));
         }
         for lost in [1, 2, 3, 4, 5, 100, trailer_size - 20, trailer_size - 8, trailer_size, trailer_size + 1]
         {
-            refuse(format!("by-{lost}-bytes"), Box::new(move |bytes| bytes.truncate(bytes.len() - lost)));
+            refuse(format!("by-{lost}-bytes"), (Cut::FromStart(0), Cut::FromEnd(lost)));
         }
         // The version at the end promises a trailer, or blocks before it, for which there is no room.
         for kept in [4, 12, trailer_size - 1, trailer_size, trailer_size + 40] {
-            refuse(
-                format!("to-its-last-{kept}-bytes"),
-                Box::new(move |bytes| drop(bytes.drain(..bytes.len() - kept))),
-            );
+            refuse(format!("to-its-last-{kept}-bytes"), (Cut::FromEnd(kept), Cut::FromEnd(0)));
         }
-        refuse(
-            "trailer-zeroed".to_owned(),
-            Box::new(move |bytes| bytes.iter_mut().rev().take(trailer_size).for_each(|byte| *byte = 0)),
+        let zeroed = bytes(move |bytes| bytes.iter_mut().rev().take(trailer_size).for_each(|byte| *byte = 0));
+        catalog.refuse(
+            format!("cut/{version}/trailer-zeroed"),
+            Rule::TrailerMagic,
+            &[Verb::Scan, Verb::Info],
+            &plan,
+            zeroed,
         );
         for index in 0..7 {
             catalog.refuse(

@@ -21,8 +21,10 @@ pub(super) fn declare(catalog: &mut Catalog) {
     keys(catalog);
 }
 
+type Mask = fn(u8) -> u8;
+
 /// Rows of each length up to three of Jenkins's groups, of bytes with the sign bit as `mask` leaves or sets it.
-fn rows_of_each_length(mask: fn(u8) -> u8) -> Vec<OwnedCell> {
+fn rows_of_each_length(mask: Mask) -> Vec<OwnedCell> {
     let row = |(length, seed)| noise(length, seed).into_iter().map(mask).collect::<Vec<_>>();
     let lengths =
         (1..=37).chain([127, 128, 255, 256, 300]).flat_map(|length| [(length, 0), (length, 1), (length, 2)]);
@@ -30,7 +32,7 @@ fn rows_of_each_length(mask: fn(u8) -> u8) -> Vec<OwnedCell> {
 }
 
 fn hashes(catalog: &mut Catalog) {
-    let masks: [(&str, fn(u8) -> u8); 3] =
+    let masks: [(&str, Mask); 3] =
         [("ascii", |byte| byte & 0x7f), ("high", |byte| byte | 0x80), ("any", |byte| byte)];
     for hash in BloomHash::iter() {
         // The protocol cannot ask a writer for another hash.

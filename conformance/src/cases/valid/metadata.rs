@@ -20,7 +20,8 @@ pub(super) fn declare(catalog: &mut Catalog) {
 }
 
 fn dialects(catalog: &mut Catalog) {
-    let files: [(&str, &str, fn() -> Vec<OwnedCell>); 6] = [
+    type Cells = fn() -> Vec<OwnedCell>;
+    let files: [(&str, &str, Cells); 6] = [
         ("plain", "block_size=150", || rows(14)),
         ("catalog-order", "comparator=meta block_size=200", catalog_rows),
         ("no-checksums", "checksum=NULL block_size=150 index_chunk_size=80 bloom=ROW", || rows(14)),
