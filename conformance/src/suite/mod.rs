@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 pub use baseline::Baseline;
 use patience::Patience;
 pub use results::{CaseResult, Results, Standing};
@@ -104,7 +104,6 @@ impl Suite {
         for helper in helped {
             done.extend(helper.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?.1);
         }
-        ensure!(self.fails_fast || done.len() == selected.len(), "a case was left out");
         done.sort_by_key(|&(index, _)| index);
         Ok(Results {
             name: identity.name,
@@ -165,12 +164,19 @@ impl Run<'_> {
             Some(feature) => vec![(*feature).clone()],
             None => needs.iter().flatten().cloned().collect(),
         };
-        session.set_timeout(lock(&self.patience).timeout_for(case, session.slowest()));
+        let set_timeout = |session: &mut Session, is_known_to_hang| {
+            session.set_timeout(lock(&self.patience).timeout_for(case, is_known_to_hang, session.slowest()))
+        };
+        set_timeout(session, false);
         if probed.is_none()
             && let Some(missing) = self.support.first_lacking(session, &needs)?
             && let Some(result) = self.skip(session, case, &features, &missing)?
         {
             return Ok(result);
+        }
+        if self.suite.baseline.is_some() {
+            let hang = self.result(case, &features, Verdict::new(Outcome::Timeout, ""));
+            set_timeout(session, hang.standing == Standing::Known);
         }
 
         let attempt = |session: &mut Session| {

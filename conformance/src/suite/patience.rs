@@ -39,8 +39,8 @@ impl Patience {
         self.timed_out.is_some_and(|timed_out| timed_out <= level)
     }
 
-    pub fn timeout_for(&self, case: &Case, slowest: Duration) -> Duration {
-        match self.is_shortened(case.level) {
+    pub fn timeout_for(&self, case: &Case, is_known_to_hang: bool, slowest: Duration) -> Duration {
+        match is_known_to_hang || self.is_shortened(case.level) {
             true => (slowest * HEADROOM).max(SHORTEST_TIMEOUT).min(self.timeout),
             false => self.timeout,
         }
@@ -49,7 +49,7 @@ impl Patience {
     /// Whether to repeat this failure in a fresh process.
     pub fn confirms(&self, result: &CaseResult) -> bool {
         (result.outcome == Outcome::Timeout && !self.is_shortened(result.level))
-            || self.confirming < CONFIRMING_TIME
+            || (result.standing.fails_run() && self.confirming < CONFIRMING_TIME)
     }
 
     pub fn spend_on_confirming(&mut self, time: Duration) {
