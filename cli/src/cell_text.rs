@@ -11,7 +11,7 @@ pub fn push_number(out: &mut Vec<u8>, number: impl itoa::Integer) {
 
 /// Appends `row/family:qualifier/timestamp/Type`.
 #[inline]
-pub fn push_bare_key(out: &mut Vec<u8>, key: Key<'_>) {
+fn push_bare_key(out: &mut Vec<u8>, key: Key<'_>) {
     escape_into(out, key.row());
     out.push(b'/');
     if !key.family().is_empty() {
@@ -30,6 +30,13 @@ pub fn push_bare_key(out: &mut Vec<u8>, key: Key<'_>) {
         Some(name) => out.extend_from_slice(name.as_bytes()),
         None => push_number(out, key.cell_type().0),
     }
+}
+
+/// A whole key as `row/family:qualifier/timestamp/Type`.
+pub fn key_text(key: Key<'_>) -> String {
+    let mut text = Vec::new();
+    push_bare_key(&mut text, key);
+    String::from_utf8_lossy(&text).into_owned()
 }
 
 /// Appends `row/family:qualifier/timestamp/Type/vlen=N/seqid=N`, as HBase's cells print themselves.

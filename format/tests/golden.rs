@@ -1,5 +1,9 @@
 //! The reader, the verifier and the writer against the files that real HBase releases wrote.
 
+#[path = "support/golden.rs"]
+mod golden;
+
+use golden::{cells, open, read_options};
 use hfile_format::block::Payload;
 use hfile_format::rewrite::Rewrite;
 use hfile_format::verify::verify;
@@ -8,25 +12,6 @@ use hfile_format::{
     WriteOptions, write_to_vec,
 };
 use hfile_golden::GoldenFile;
-
-fn read_options(file: &GoldenFile) -> ReadOptions {
-    let master_key = file.master_key.as_deref().map(|key| AesKey::new(key).unwrap());
-    ReadOptions { master_key, zstd_dictionary: file.dictionary().map(Into::into), ..Default::default() }
-}
-
-fn open(file: &GoldenFile) -> Reader {
-    Reader::new(file.bytes(), &read_options(file)).unwrap_or_else(|error| panic!("{}: {error}", file.name))
-}
-
-fn cells(file: &GoldenFile) -> Vec<OwnedCell> {
-    let convert = |cell: hfile_golden::Cell| {
-        let key =
-            OwnedKey::new(&cell.row, &cell.family, &cell.qualifier, cell.timestamp, CellType(cell.type_code))
-                .unwrap();
-        OwnedCell { key, value: cell.value, tags: cell.tags, sequence_id: cell.sequence_id }
-    };
-    file.cells().into_iter().map(convert).collect()
-}
 
 #[test]
 fn scans_give_the_cells_in_both_directions() {

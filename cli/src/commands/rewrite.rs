@@ -26,7 +26,7 @@ Settings:
 
 Examples:
   hfile rewrite IN OUT compression=ZSTD encoding=FAST_DIFF bloom=ROW
-  hfile rewrite FROM-0.94 OUT
+  hfile rewrite FROM-0.94 OUT version=3.3
   hfile rewrite IN OUT --key-file old.key --new-key-file new.key")]
 pub struct Args {
     /// The HFile to copy

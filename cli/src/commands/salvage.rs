@@ -4,11 +4,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use hfile_format::OwnedKey;
 use hfile_format::salvage::{Damage, Loss, Survey};
 
 use crate::Global;
-use crate::cell_text::push_bare_key;
+use crate::cell_text::key_text;
 use crate::input::{self, KeyArgs, name_of};
 use crate::output_file::OutputArgs;
 use crate::status::{Status, note};
@@ -48,29 +47,22 @@ pub fn run(args: Args, global: &Global) -> Result<Status> {
 
     let mut out = Stdout::for_verdict();
     for Damage { range, error } in &outcome.damage {
-        writeln!(
-            out,
-            "skipped {} bytes at offset {}: {}",
-            range.end - range.start,
-            range.start,
-            error.without_kind()
-        )?;
+        if !range.is_empty() {
+            write!(out, "skipped bytes {} to {}: ", range.start, range.end - 1)?;
+        }
+        writeln!(out, "{}", error.without_kind())?;
     }
     for Loss { after, before } in &outcome.losses {
-        push_bound(out.buffer(), "lost: any cells ", after, "after ", "from the start");
-        push_bound(out.buffer(), " and ", before, "before ", "up to the end");
-        writeln!(out)?;
+        let bounds = [("after", after), ("before", before)].into_iter();
+        let bounds: Vec<_> = bounds
+            .filter_map(|(side, key)| Some(format!("{side} {}", key_text(key.as_ref()?.as_key()))))
+            .collect();
+        writeln!(out, "lost: any cells {}", bounds.join(" and "))?;
     }
     let stated = outcome.stated_cells.filter(|_| !outcome.losses.is_empty());
     let of_stated = stated.map(|count| format!(" of {count}")).unwrap_or_default();
-    writeln!(out, "saved {}{of_stated} cells, from {} data blocks", outcome.cells, outcome.blocks)?;
+    writeln!(out, "cells saved: {}{of_stated}; data blocks: {}", outcome.cells, outcome.blocks)?;
     out.flush()?;
     outcome.notes.iter().for_each(note);
     Ok(if outcome.losses.is_empty() { Status::Success } else { Status::Failure })
-}
-
-fn push_bound(out: &mut Vec<u8>, lead: &str, key: &Option<OwnedKey>, relation: &str, unbounded: &str) {
-    out.extend_from_slice(lead.as_bytes());
-    out.extend_from_slice(if key.is_some() { relation } else { unbounded }.as_bytes());
-    key.iter().for_each(|key| push_bare_key(out, key.as_key()));
 }

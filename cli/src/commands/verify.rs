@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Result, bail};
 use hfile_format::pipeline::Pipeline;
 use hfile_format::store::tree::{Role, role_in_tree, role_of, target_of};
 use hfile_format::verify::{Finding, Report, Severity, verify};
-use hfile_format::{ErrorKind, ReadOptions};
+use hfile_format::{ErrorKind, ReadOptions, Source};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
@@ -57,6 +60,7 @@ pub fn run(args: Args, global: &Global) -> Result<Status> {
     let mut checks = Pipeline::new(threads);
     for entry in entries {
         let (keys, only_lists) = (keys.clone(), args.list);
+        let progress = printer.progress.clone();
         let has_all_threads = is_alone || (size_of(&entry) >= LARGE_FILE_BYTES && !only_lists);
         while (has_all_threads || checks.is_full())
             && let Some(checked) = checks.take()
@@ -64,9 +68,9 @@ pub fn run(args: Args, global: &Global) -> Result<Status> {
             printer.print(checked)?;
         }
         if has_all_threads {
-            printer.print(check(entry, &keys, threads, only_lists))?;
+            printer.print(check(entry, &keys, threads, only_lists, progress))?;
         } else {
-            checks.submit(0, move || check(entry, &keys, 1, only_lists));
+            checks.submit(0, move || check(entry, &keys, 1, only_lists, progress));
         }
     }
     while let Some(checked) = checks.take() {
@@ -108,6 +112,37 @@ fn progress_bar(bytes: u64) -> Result<ProgressBar> {
     Ok(bar)
 }
 
+/// Moves the bar as a file is read, by its size in all.
+struct Watched {
+    source: Arc<dyn Source>,
+    bar: ProgressBar,
+    left: AtomicU64,
+}
+
+impl Watched {
+    fn advance(&self, bytes: u64) {
+        let left = self.left.update(Relaxed, Relaxed, |left| left.saturating_sub(bytes));
+        self.bar.inc(bytes.min(left));
+    }
+}
+
+impl Source for Watched {
+    fn size(&self) -> std::io::Result<u64> {
+        self.source.size()
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> std::io::Result<()> {
+        self.advance(buffer.len() as u64);
+        self.source.read_at(offset, buffer)
+    }
+}
+
+impl Drop for Watched {
+    fn drop(&mut self) {
+        self.advance(u64::MAX);
+    }
+}
+
 struct Checked {
     entry: Entry,
     role: Role,
@@ -116,20 +151,21 @@ struct Checked {
     report: Report,
 }
 
-fn check(entry: Entry, keys: &ReadOptions, threads: usize, only_lists: bool) -> Checked {
+fn check(entry: Entry, keys: &ReadOptions, threads: usize, only_lists: bool, bar: ProgressBar) -> Checked {
     let open = &input::open_source;
     let was_named = entry.within.as_os_str().is_empty() || entry.size.is_err();
     let path = input::absolute(&entry.path);
     let role = if was_named { role_of(&path, open) } else { role_in_tree(&path, &entry.within, open) };
     let mut target = None;
     let mut read = || {
-        entry.size.clone()?;
+        let left = entry.size.clone()?.into();
         if role == Role::Other || only_lists {
             return Ok(Report::default());
         } else if role != Role::HFile {
             target = Some(target_of(&path, open)?);
         }
-        Ok(verify(open(target.as_ref().unwrap_or(&path))?, keys, threads))
+        let source = Watched { source: open(target.as_ref().unwrap_or(&path))?, bar: bar.clone(), left };
+        Ok(verify(source, keys, threads))
     };
     let report = read().unwrap_or_else(|error: hfile_format::Error| {
         let severity =
@@ -188,12 +224,12 @@ impl Printer<'_> {
         let (outcome, status) = checked.outcome();
         *self.counts.entry((status, outcome)).or_default() += 1;
         self.status = self.status.max(status);
-        self.progress.inc(*checked.entry.size.as_ref().unwrap_or(&0));
-        let Checked { entry, role, target, report } = &checked;
-        let name = name_of(&entry.path);
-        if *role == Role::Other {
+        if checked.role == Role::Other {
+            self.progress.inc(*checked.entry.size.as_ref().unwrap_or(&0));
             return Ok(());
         }
+        let Checked { entry, role, target, report } = &checked;
+        let name = name_of(&entry.path);
         let mut text = if self.args.list {
             if let Some(finding) = report.worst() {
                 self.progress.suspend(|| crate::status::report(&anyhow::anyhow!("{name}: {finding}")));
@@ -204,8 +240,11 @@ impl Printer<'_> {
             checked.to_json().to_string()
         } else {
             let through = target.as_ref().map(|target| format!(" (a {role} to {})", name_of(target)));
-            let cells =
-                if status == Status::Success { format!(", {} cells", report.cells) } else { String::new() };
+            let cells = match (status, report.cells) {
+                (Status::Success, 1) => ", 1 cell".to_owned(),
+                (Status::Success, count) => format!(", {count} cells"),
+                _ => String::new(),
+            };
             let findings: String =
                 report.findings.iter().map(|finding| format!("\n  {}", printable(finding))).collect();
             format!("{name}{}: {outcome}{cells}{findings}", through.unwrap_or_default())

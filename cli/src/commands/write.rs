@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use hfile_format::rewrite::{Changes, Rewrite};
+use hfile_format::rewrite::{Changes, Rewrite, block_size_of};
 use hfile_format::{OwnedCell, ReadOptions, Reader, TagStorage, WriteOptions, Writer};
 
 use crate::Global;
@@ -88,8 +88,11 @@ fn settings(args: &Args, keys: &ReadOptions) -> Result<WriteOptions> {
         return Ok(options);
     };
     let reader = input::open(like, keys)?;
-    let plan =
+    let mut plan =
         Rewrite::plan(&reader, &args.settings, keys.master_key.clone()).with_context(|| name_of(like))?;
+    if plan.keeps_blocks {
+        plan.options.block_size = block_size_of(&reader).with_context(|| name_of(like))?;
+    }
     plan.notes.iter().for_each(note);
     Ok(plan.options)
 }

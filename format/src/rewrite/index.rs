@@ -1,21 +1,31 @@
-//! Works out the settings that gave a data index its shape.
+//! Works out the settings that gave the data blocks and their index their sizes.
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use crate::encoding::{BlockEncoder, DataBlock};
 use crate::index::{IndexBlock, non_root_type};
-use crate::{CellType, Comparator, IndexKeys, Key, Reader, Result, Version, WriteOptions};
+use crate::{
+    CellShape, CellType, Comparator, Direction, Encoding, IndexKeys, Key, Reader, Result, Version,
+    WriteOptions,
+};
 
 /// The blocks that are read of each level. A few pin the chunk size down.
 const SAMPLED_BLOCKS: usize = 64;
 
-/// The chunk sizes that would have cut the blocks seen so far as they are cut.
+/// The sizes that would have cut the blocks seen so far as they are cut.
 struct Bounds {
     low: usize,
     high: usize,
 }
 
 impl Bounds {
+    /// `usual` if it is within the bounds, or else the size there that the highest power of two divides.
+    fn choose(&self, usual: usize) -> usize {
+        let high = self.high.min(2 * self.low.max(usual));
+        let rounded = (0..usize::BITS).rev().map(|bits| high >> bits << bits);
+        [usual].into_iter().chain(rounded).find(|size| (self.low..=high).contains(size)).unwrap_or(usual)
+    }
+
     /// A block is closed by the first entry that takes it to the chunk size.
     fn narrow(&mut self, block: &IndexBlock, size: fn(&IndexBlock) -> usize, is_last: bool) {
         let mut shorter = IndexBlock::default();
@@ -43,7 +53,10 @@ pub(super) fn infer(reader: &Reader, options: &mut WriteOptions) -> Result<()> {
             match (height, position) {
                 (1, _) => bounds.narrow(block, IndexBlock::non_root_size, is_last),
                 // A level's first block is also held open until it has more than the fewest entries.
-                (_, 0) => options.min_index_entries = options.min_index_entries.min((block.len() - 1).max(1)),
+                (_, 0) if block.len() <= options.min_index_entries + 1 => {
+                    options.min_index_entries = (block.len() - 1).max(1);
+                    bounds.high = if is_last { bounds.high } else { bounds.high.min(block.root_size()) };
+                }
                 _ => bounds.narrow(block, IndexBlock::root_size, is_last),
             }
         }
@@ -55,10 +68,7 @@ pub(super) fn infer(reader: &Reader, options: &mut WriteOptions) -> Result<()> {
     } else {
         options.min_index_entries = options.min_index_entries.max(root.len());
     }
-    if !(bounds.low..=bounds.high).contains(&options.index_chunk_size) {
-        let high = bounds.high.min(2 * bounds.low.max(options.index_chunk_size));
-        options.index_chunk_size = roundest(bounds.low..=high).unwrap_or(options.index_chunk_size);
-    }
+    options.index_chunk_size = bounds.choose(options.index_chunk_size);
 
     let mut keys = level.iter().flat_map(|block| block.entries()).skip(1).peekable();
     let could_be_short = options.version >= Version::V2_3 && options.comparator == Comparator::Cell;
@@ -72,7 +82,26 @@ pub(super) fn infer(reader: &Reader, options: &mut WriteOptions) -> Result<()> {
     Ok(())
 }
 
-/// The number in `range` that the highest power of two divides.
-fn roundest(range: RangeInclusive<usize>) -> Option<usize> {
-    (0..usize::BITS).rev().map(|bits| range.end() >> bits << bits).find(|round| range.contains(round))
+/// A block size that closes the file's first data blocks where they are closed.
+pub fn block_size_of(reader: &Reader) -> Result<usize> {
+    let (mut path, mut block, shape) = (reader.index_path(), DataBlock::default(), reader.cell_shape());
+    let encoding = if shape.encoding == Encoding::PrefixTree { Encoding::None } else { shape.encoding };
+    let mut bounds = Bounds { low: 1, high: super::UNLIMITED_BLOCK_SIZE };
+    let mut next = path.start(Direction::Forward)?;
+    for _ in 0..SAMPLED_BLOCKS {
+        let Some(handle) = next else { break };
+        reader.read_data_block(handle, &mut block)?;
+        let (mut encoder, mut previous) =
+            (BlockEncoder::new(CellShape { encoding, ..shape })?, block.cell(0).key);
+        for cell in block.cells() {
+            // A block is never closed between equal keys.
+            if cell.key != previous {
+                bounds.low = bounds.low.max(encoder.size() + 1);
+            }
+            encoder.append(cell, std::mem::replace(&mut previous, cell.key));
+        }
+        next = path.step(Direction::Forward)?;
+        bounds.high = next.map_or(bounds.high, |_| bounds.high.min(encoder.size()));
+    }
+    Ok(bounds.choose(WriteOptions::default().block_size))
 }

@@ -15,6 +15,7 @@ mod index;
 use std::io::Write;
 
 pub(crate) use bloom::type_of as bloom_type_of;
+pub use index::block_size_of;
 
 use crate::block::{BlockType, Payload};
 use crate::codec::Codec;
@@ -39,10 +40,10 @@ impl Changes<'_> {
 
     /// Sets them. An unknown name is the caller's mistake, like a bad value.
     pub fn apply(self, options: &mut WriteOptions) -> Result<()> {
-        self.0
-            .iter()
-            .try_for_each(|pair| options.set_pair(pair))
-            .map_err(|error| Error::invalid(error.message()))
+        self.0.iter().try_for_each(|pair| options.set_pair(pair)).map_err(|error| match error.kind() {
+            ErrorKind::Unsupported => Error::invalid(format!("unknown {}", error.message())),
+            _ => error,
+        })
     }
 }
 
@@ -114,19 +115,10 @@ pub struct Rewrite {
 
 impl Rewrite {
     /// Keeps every setting that `changes` does not name. `master_key` is for the copy.
-    ///
-    /// With no changes at all, a version that HBase 2 cannot open becomes 3.3.
     pub fn plan(reader: &Reader, changes: &[String], master_key: Option<AesKey>) -> Result<Self> {
-        let mut kept = WriteOptions { master_key, ..settings_of(reader)? };
-        let mut notes = Vec::new();
-        let has_stray_tags = kept.version.major == 2 && kept.tags != TagStorage::Absent;
-        if changes.is_empty() && (kept.version < Version::V2_3 || has_stray_tags) {
-            notes.push(format!("the copy has version 3.3 in place of {}, for HBase 2", kept.version));
-            kept.version = Version::V3_3;
-        }
+        let kept = WriteOptions { master_key, ..settings_of(reader)? };
         let has_no_tags = reader.file_info().get(info_keys::MAX_TAGS_LEN)? == Some(0);
         let mut plan = Self::from_settings(kept, Changes(changes), has_no_tags)?;
-        plan.notes.extend(notes);
         let unknown = |error: &Error| format!("the copy lacks a filter of unknown kind: {}", error.message());
         plan.notes.extend(reader.loaded().unused_filters.iter().map(unknown));
         Ok(plan)
@@ -175,7 +167,10 @@ impl Rewrite {
     /// Adds a cell, unless that would drop tags that no one asked to drop.
     #[inline(always)]
     pub(crate) fn append<W: Write>(&self, writer: &mut Writer<W>, cell: Cell<'_>) -> Result<()> {
-        if !cell.tags.is_empty() && self.options.tags == TagStorage::Absent && !self.drops_tags {
+        if !cell.tags.is_empty() && self.options.tags == TagStorage::Absent {
+            if self.drops_tags {
+                return writer.append(Cell { tags: &[], ..cell });
+            }
             return Err(Error::invalid(format!("cell {} has tags: add tags=false to drop them", cell.key)));
         }
         writer.append(cell)

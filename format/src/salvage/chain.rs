@@ -42,10 +42,13 @@ pub(super) fn own_blocks(pieces: &[Piece]) -> Vec<bool> {
     }
     let (mut floor, mut candidates) = (i64::MIN, Vec::new());
     for index in 0..data.len() {
+        let continues_run = candidates
+            .last()
+            .is_some_and(|&last: &usize| data[last].handle.end() == data[index].handle.offset);
         if is_in_place(index) {
             floor = data[index].handle.offset as i64;
             candidates.push(index);
-        } else if (floor..ceilings[index]).contains(&previous(index)) {
+        } else if previous(index) < ceilings[index] && (previous(index) >= floor || continues_run) {
             candidates.push(index);
         }
     }
@@ -110,16 +113,18 @@ fn longest_ascending(items: &[usize], rank: impl Fn(usize) -> i64) -> impl Itera
 }
 
 /// For each of the file's own data blocks, whether it is certain that none was lost right before it.
-pub(super) fn follow_without_loss(data: &[Found]) -> Vec<bool> {
+pub(super) fn follow_without_loss(data: &[Found], is_last_in_place: bool) -> Vec<bool> {
     // How far a block has moved, if the next one here is the one that names it.
     let shift = |index: usize| {
         Some(data.get(index + 1)?.header.previous_offset.wrapping_sub(data[index].handle.offset as i64))
     };
     let touches_next =
         |index: usize| data.get(index + 1).is_some_and(|next| next.handle.offset == data[index].handle.end());
-    // Hudi's writer has also given each block its own offset.
-    let is_chainless =
-        !has_chain(data) || (data.len() > 1 && data.iter().all(|found| is_linked(found, found)));
+    // Hudi's writer has also given each block its own offset. So does the loss of the first among blocks of one size.
+    let sizes_differ = data.array_windows().any(|[first, second, _]| first.handle.size != second.handle.size);
+    let name_themselves =
+        data.iter().all(|found| is_linked(found, found)) && (is_last_in_place || sizes_differ);
+    let is_chainless = !has_chain(data) || name_themselves;
     let follows = |index: usize| match index.checked_sub(1) {
         None if is_chainless => data[0].handle.offset == 0,
         None => data[0].header.previous_offset < 0,
@@ -128,7 +133,10 @@ pub(super) fn follow_without_loss(data: &[Found]) -> Vec<bool> {
         Some(before) => {
             let moved_with_earlier =
                 before > 0 && touches_next(before - 1) && shift(before - 1) == shift(before);
-            let moved_with_later = touches_next(before) && shift(index) == shift(before);
+            // Without a gap before it to account for the shift, whole blocks can be missing on either side.
+            let follows_gap =
+                before.checked_sub(1).map_or(data[0].handle.offset > 0, |index| !touches_next(index));
+            let moved_with_later = follows_gap && touches_next(before) && shift(index) == shift(before);
             shift(before) == Some(0) || moved_with_earlier || moved_with_later
         }
     };

@@ -94,7 +94,6 @@ impl Survey {
         let mut writer = plan.writer(output)?;
         let (mut block, mut last) = (DataBlock::default(), None::<(usize, OwnedKey)>);
         let mut unchecked = 0;
-        let follows_without_loss = chain::follow_without_loss(&self.remains.data);
         for (position, found) in self.remains.data.iter().enumerate() {
             let last_key = last.as_ref().map(|(_, key)| key);
             if let Err(error) = self.read(found, last_key, &mut block) {
@@ -103,7 +102,7 @@ impl Survey {
                 continue;
             }
             let saved_before = last.as_ref().map(|(position, _)| *position);
-            if saved_before != position.checked_sub(1) || !follows_without_loss[position] {
+            if saved_before != position.checked_sub(1) || !self.remains.follow_without_loss[position] {
                 outcome
                     .losses
                     .push(Loss { after: last_key.cloned(), before: Some(block.cell(0).key.to_owned()) });

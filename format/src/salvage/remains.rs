@@ -22,6 +22,8 @@ pub(super) struct Remains {
     pub damage: Vec<Damage>,
     /// No checksum covers it, so it is believed only where the blocks cannot tell.
     pub trailer: Option<Trailer>,
+    /// For each of `data`, whether it is certain that no data block was lost right before it.
+    pub follow_without_loss: Vec<bool>,
     /// Whether it is certain that no data block came after the last of `data`.
     pub ends_without_loss: bool,
 }
@@ -74,9 +76,11 @@ impl Remains {
         };
         let last_offset = data.last().map_or(-1, |found| found.handle.offset as i64);
         ends_without_loss &= !others.windows(2).any(has_moved);
-        ends_without_loss |=
+        let is_last_in_place =
             trailer.as_ref().is_some_and(|trailer| trailer.last_data_block_offset == last_offset);
-        Ok(Self { blocks, data, others, damage, trailer, ends_without_loss })
+        ends_without_loss |= is_last_in_place;
+        let follow_without_loss = chain::follow_without_loss(&data, is_last_in_place);
+        Ok(Self { blocks, data, others, damage, trailer, follow_without_loss, ends_without_loss })
     }
 
     /// The blocks of one type that lie after the data, from the last.

@@ -10,15 +10,9 @@ use hfile_format::info_keys::{self as keys, InfoValue, TimeRange};
 use hfile_format::text::Escaped;
 use hfile_format::{Key, OwnedKey, Reader};
 
-use crate::cell_text::push_bare_key;
+use crate::cell_text::key_text;
 use crate::input::name_of;
 use crate::status::printable;
-
-fn key_text(key: Key<'_>) -> String {
-    let mut text = Vec::new();
-    push_bare_key(&mut text, key);
-    String::from_utf8_lossy(&text).into_owned()
-}
 
 pub fn key_with_id(key: Key<'_>, sequence_id: i64) -> String {
     format!("{}/seqid={sequence_id}", key_text(key))

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# usage: check-spark.sh HFILE_BINARY
+# Runs spark_verify.py on a standalone Spark cluster of a master and two workers, all on loopback.
+set -euo pipefail
+hfile=$(realpath "$1")
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+source .ci/install.sh
+source scripts/servers.sh
+need_conda spark-submit pyspark
+export SPARK_LOCAL_IP=127.0.0.1 SPARK_LOCAL_HOSTNAME=127.0.0.1 SPARK_LOCAL_DIRS=$scratch
+PYSPARK_PYTHON=$(dirname "$(command -v spark-submit)")/python
+SPARK_HOME=$("$PYSPARK_PYTHON" -c 'import pyspark; print(pyspark.__path__[0])')
+export PYSPARK_PYTHON SPARK_HOME SPARK_MASTER_OPTS=-Dspark.master.rest.enabled=false
+
+free_ports port
+master=spark://127.0.0.1:${port:?}
+start master spark-class org.apache.spark.deploy.master.Master --host 127.0.0.1 --port "$port" --webui-port 0
+eventually grep ALIVE "$scratch/master.log"
+for worker in worker1 worker2; do
+  start $worker spark-class org.apache.spark.deploy.worker.Worker "$master" --host 127.0.0.1 --webui-port 0 \
+    --cores 1 --memory 1g --work-dir "$scratch/$worker"
+done
+
+head -c 3000 golden/data/2.6.4/plain.hfile >"$scratch/cut"
+"$hfile" verify --list "$PWD"/golden/data/{0.94.27,server} "$scratch/cut" >"$scratch/paths"
+status=0
+spark-submit --master "$master" --conf spark.ui.enabled=false --files "$hfile" scripts/spark_verify.py \
+  "$scratch/paths" "file://$scratch/report" >"$scratch/summary" 2>"$scratch/job.log" || status=$?
+grep -x "1 damaged, $(($(wc -l <"$scratch/paths") - 1)) ok" "$scratch/summary" || { tail -n 40 "$scratch/job.log" && false; }
+[[ $status == 1 ]]
+diff <(cat "$scratch"/report/part-*) <("$hfile" verify --format=json - <"$scratch/paths")
