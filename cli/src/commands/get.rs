@@ -13,7 +13,7 @@ use crate::Global;
 use crate::cell_text::{Format, typed_row};
 use crate::input::{KeyArgs, name_of};
 use crate::lines::Lines;
-use crate::status::Status;
+use crate::status::{Status, note};
 use crate::stdout::Stdout;
 
 /// The rows of a batch are looked up in the file's order, so that each block is read once for all of them.
@@ -51,6 +51,7 @@ pub fn run(args: Args, global: &Global) -> Result<Status> {
     let mut list = args.rows_from.as_deref().map(Lines::open).transpose()?;
     let mut rows: Vec<_> = args.rows.iter().map(|row| typed_row(row)).collect();
     let mut out = Stdout::for_data();
+    let mut has_warned = false;
     loop {
         let mut bytes = 0;
         while let Some(list) = &mut list
@@ -60,6 +61,12 @@ pub fn run(args: Args, global: &Global) -> Result<Status> {
         {
             bytes += line.len();
             rows.push(unescape(line));
+            if line.trim_ascii().len() < line.len() && !std::mem::replace(&mut has_warned, true) {
+                note(format_args!(
+                    "{}: the space at its start or end is taken as part of the row",
+                    list.place()
+                ));
+            }
         }
         if rows.is_empty() {
             out.flush()?;

@@ -96,7 +96,7 @@ fn entries(paths: &[PathBuf]) -> Result<Vec<Entry>> {
         }
         let mut lines = Lines::open(path)?;
         while let Some(line) = lines.next_line()? {
-            add(Path::new(&*String::from_utf8_lossy(line)));
+            add(Path::new(&*String::from_utf8_lossy(line.trim_ascii())));
         }
     }
     Ok(entries)

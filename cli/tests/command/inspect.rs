@@ -50,7 +50,7 @@ fn layout() {
 #[test]
 fn cells_and_get() {
     let folder = Folder::with(&["tag-dictionary-diff"]);
-    folder.put("rows", "k\nabsent\n\\x7F\nk\n");
+    folder.put("rows", "k\nabsent \n\\x7F\nk\n");
     folder.put("plain", golden("2.6.4/plain").bytes());
     assert_snapshot!(folder.transcript(&[
         "cells tag-dictionary-diff --limit 3",

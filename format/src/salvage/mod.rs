@@ -21,8 +21,8 @@ use crate::layout::scan::Found;
 use crate::load_on_open::bloom_keys;
 use crate::rewrite::{Changes, Rewrite, bloom_type_of, make_room_for};
 use crate::{
-    AesKey, BloomType, ChecksumType, Compression, Encoding, Encryption, Error, FileInfo, OwnedKey,
-    ReadOptions, Result, Rule, Source, WriteOptions, info_keys, protobuf,
+    AesKey, BloomType, ChecksumType, Compression, Encoding, Encryption, Error, ErrorKind, FileInfo, OwnedKey,
+    ReadOptions, Result, Rule, Source, Trailer, Version, WriteOptions, info_keys, protobuf,
 };
 
 /// A stretch of the file that was not saved.
@@ -73,6 +73,14 @@ impl Survey {
     /// says, `tags`, `seqids` and `comparator` describe it too.
     pub fn new(source: Arc<dyn Source>, options: &ReadOptions, changes: &[String]) -> Result<Self> {
         Changes(changes).apply(&mut WriteOptions::default())?;
+        // Version 1 has no such blocks. Any other version that is unknown may be a flipped bit.
+        if let Err(error) = Trailer::locate(&source)
+            && error.kind() == ErrorKind::Unsupported
+            && error.offset()
+                == source.size()?.checked_sub(Version { major: 1, minor: 0 }.trailer_size() as u64)
+        {
+            return Err(error);
+        }
         let remains = Remains::find(source, options)?;
         let (dialect, file_info) = guess::dialect(&remains, Changes(changes))?;
         Ok(Self { remains, dialect, file_info, changes: changes.to_vec() })

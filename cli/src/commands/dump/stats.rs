@@ -92,8 +92,9 @@ impl Histogram {
             self.ranked(total)
         )?;
         for (label, figure) in [("mean =", mean), ("stddev =", deviation)].into_iter().chain(percentiles) {
-            // Java rounds a half up.
-            writeln!(out, "{label:>20} {:.2}", (100.0 * figure).round() / 100.0)?;
+            // Java rounds the shortest decimal form, and a half up.
+            let hundredths: f64 = format!("{figure}e2").parse().unwrap_or(0.0);
+            writeln!(out, "{label:>20} {:.2}", hundredths.round() / 100.0)?;
         }
         writeln!(out, "{:>20} {total}", "count =")?;
         if with_ranges { self.print_ranges(out) } else { Ok(()) }
