@@ -28,7 +28,9 @@ def main() -> int:
     with SparkContext(appName="hfile verify") as spark:
         tasks = spark.parallelize(paths, len(paths) // FILES_PER_TASK + 1)
         # A damaged file is a result, not a failed task, so the status is ignored and the lines are counted.
-        lines = tasks.pipe(shlex.join([arguments.hfile, "verify", "--format=json", "--threads=1", "-"])).cache()
+        lines = tasks.pipe(
+            shlex.join([arguments.hfile, "verify", "--format=json", "--threads=1", "-"])
+        ).cache()
         lines.saveAsTextFile(arguments.report)
         outcomes = lines.map(lambda line: json.loads(line)["outcome"]).countByValue()
 

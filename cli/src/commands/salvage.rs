@@ -59,7 +59,7 @@ pub fn run(args: Args, global: &Global) -> Result<Status> {
             .collect();
         writeln!(out, "lost: any cells {}", bounds.join(" and "))?;
     }
-    let stated = outcome.stated_cells.filter(|_| !outcome.losses.is_empty());
+    let stated = outcome.stated_cells.filter(|&count| count != outcome.cells);
     let of_stated = stated.map(|count| format!(" of {count}")).unwrap_or_default();
     writeln!(out, "cells saved: {}{of_stated}; data blocks: {}", outcome.cells, outcome.blocks)?;
     out.flush()?;

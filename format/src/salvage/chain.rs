@@ -104,6 +104,8 @@ fn longest_ascending(items: &[usize], rank: impl Fn(usize) -> i64) -> impl Itera
         let length = ends.partition_point(|&end| rank(items[end]) < rank(item));
         predecessors.push(length.checked_sub(1).map(|shorter| ends[shorter]));
         match ends.get_mut(length) {
+            // A copy must not displace the block before it, or the one that it overwrote would not be missed.
+            Some(end) if rank(items[*end]) == rank(item) => {}
             Some(end) => *end = position,
             None => ends.push(position),
         }
