@@ -8,10 +8,8 @@ use hfile_format::block::Payload;
 use hfile_format::rewrite::Rewrite;
 use hfile_format::verify::verify;
 use hfile_format::{
-    AesKey, CellType, Compression, Direction, Encryption, OwnedCell, OwnedKey, ReadOptions, Reader,
-    WriteOptions, write_to_vec,
+    Compression, Direction, Encryption, OwnedCell, ReadOptions, Reader, WriteOptions, write_to_vec,
 };
-use hfile_golden::GoldenFile;
 
 #[test]
 fn scans_give_the_cells_in_both_directions() {

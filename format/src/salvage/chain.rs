@@ -4,6 +4,7 @@
 //! Each header names the offset of the previous block of its type. Through a file those offsets ascend, even
 //! where bytes were lost or added, while a stored file's start again.
 
+use super::Damage;
 use crate::Structure;
 use crate::layout::scan::{Found, Piece};
 
@@ -42,11 +43,19 @@ pub(super) fn own_blocks(pieces: &[Piece]) -> Vec<bool> {
     }
     let (mut floor, mut candidates) = (i64::MIN, Vec::new());
     for index in 0..data.len() {
-        let continues_run = candidates
-            .last()
-            .is_some_and(|&last: &usize| data[last].handle.end() == data[index].handle.offset);
+        let is_gap = |piece: &Piece| matches!(piece, Piece::Gap(_));
+        let follows_gap = pieces
+            [index.checked_sub(1).map_or(0, |before| positions[before])..positions[index]]
+            .iter()
+            .any(is_gap);
+        let continues_run = !follows_gap && candidates.last().is_some_and(|last| last + 1 == index);
         if is_in_place(index) {
-            floor = data[index].handle.offset as i64;
+            // The gap may have grown, and then the block is later here than the next one says.
+            floor = if follows_gap {
+                previous(index).saturating_add(1)
+            } else {
+                data[index].handle.offset as i64
+            };
             candidates.push(index);
         } else if previous(index) < ceilings[index] && (previous(index) >= floor || continues_run) {
             candidates.push(index);
@@ -115,13 +124,17 @@ fn longest_ascending(items: &[usize], rank: impl Fn(usize) -> i64) -> impl Itera
 }
 
 /// For each of the file's own data blocks, whether it is certain that none was lost right before it.
-pub(super) fn follow_without_loss(data: &[Found], is_last_in_place: bool) -> Vec<bool> {
+pub(super) fn follow_without_loss(data: &[Found], damage: &[Damage], is_last_in_place: bool) -> Vec<bool> {
     // How far a block has moved, if the next one here is the one that names it.
     let shift = |index: usize| {
         Some(data.get(index + 1)?.header.previous_offset.wrapping_sub(data[index].handle.offset as i64))
     };
-    let touches_next =
-        |index: usize| data.get(index + 1).is_some_and(|next| next.handle.offset == data[index].handle.end());
+    let adjoins_next = |index: usize| {
+        let first_after =
+            damage.get(damage.partition_point(|damage| damage.range.start < data[index].handle.offset));
+        data.get(index + 1)
+            .is_some_and(|next| first_after.is_none_or(|damage| damage.range.start > next.handle.offset))
+    };
     // Hudi's writer has also given each block its own offset. So does the loss of the first among blocks of one size.
     let sizes_differ = data.array_windows().any(|[first, second, _]| first.handle.size != second.handle.size);
     let name_themselves =
@@ -130,15 +143,15 @@ pub(super) fn follow_without_loss(data: &[Found], is_last_in_place: bool) -> Vec
     let follows = |index: usize| match index.checked_sub(1) {
         None if is_chainless => data[0].handle.offset == 0,
         None => data[0].header.previous_offset < 0,
-        Some(before) if is_chainless => touches_next(before),
+        Some(before) if is_chainless => adjoins_next(before),
         Some(before) if data[before].header.previous_offset < 0 => data[index].header.previous_offset == 0,
         Some(before) => {
             let moved_with_earlier =
-                before > 0 && touches_next(before - 1) && shift(before - 1) == shift(before);
+                before > 0 && adjoins_next(before - 1) && shift(before - 1) == shift(before);
             // Without a gap before it to account for the shift, whole blocks can be missing on either side.
             let follows_gap =
-                before.checked_sub(1).map_or(data[0].handle.offset > 0, |index| !touches_next(index));
-            let moved_with_later = follows_gap && touches_next(before) && shift(index) == shift(before);
+                before.checked_sub(1).map_or(data[0].handle.offset > 0, |index| !adjoins_next(index));
+            let moved_with_later = follows_gap && adjoins_next(before) && shift(index) == shift(before);
             shift(before) == Some(0) || moved_with_earlier || moved_with_later
         }
     };

@@ -79,7 +79,7 @@ impl Remains {
         let is_last_in_place =
             trailer.as_ref().is_some_and(|trailer| trailer.last_data_block_offset == last_offset);
         ends_without_loss |= is_last_in_place;
-        let follow_without_loss = chain::follow_without_loss(&data, is_last_in_place);
+        let follow_without_loss = chain::follow_without_loss(&data, &damage, is_last_in_place);
         Ok(Self { blocks, data, others, damage, trailer, follow_without_loss, ends_without_loss })
     }
 

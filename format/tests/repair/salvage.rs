@@ -144,7 +144,7 @@ fn blocks_alone_give_codec_encoding_shape_and_order() {
 
 #[test]
 fn damage_anywhere_costs_only_the_blocks_that_it_hits() {
-    let rounds = std::env::var("HFILE_SALVAGE_ROUNDS").map_or(8, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("HFILE_SALVAGE_ROUNDS").map_or(16, |rounds| rounds.parse().unwrap());
     let mut random = Random(1);
     for (file, _) in small_golden_files().filter(|(_, has_checksums)| *has_checksums) {
         // An encrypted file's only key is in its trailer.
