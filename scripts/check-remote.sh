@@ -30,8 +30,9 @@ start s3 weed server -dir="$scratch/s3" -ip=127.0.0.1 -ip.bind=127.0.0.1 -master
 settings=(-Dfs.defaultFS="$hdfs" -Dhadoop.tmp.dir="$scratch/hdfs" -Ddfs.replication=1 -Ddfs.blocksize=1m -Ddfs.ls.limit=7
   -Ddfs.datanode.hostname=127.0.0.1
   -Ddfs.{namenode.http-address,datanode.address,datanode.ipc.address,datanode.http.address}"=127.0.0.1:0")
-# The servers want folders for their web pages, which the jars do not have.
+# Hadoop wants a site file and folders for its web pages, which the jars do not have.
 mkdir -p "$scratch"/web/webapps/{hdfs,datanode,static}
+echo "<configuration/>" >"$scratch/web/core-site.xml"
 export HFILE_JAVA_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx512m -Xbootclasspath/a:$scratch/web"
 hadoop=(scripts/hbase.sh 2.6.4)
 "${hadoop[@]}" org.apache.hadoop.hdfs.server.namenode.NameNode "${settings[@]}" -format >"$scratch/format.log"
