@@ -22,11 +22,13 @@ READER_FILES = re.compile(
     r"|index/(block|mod|path)|cipher|cursor|file_info|input|key|load_on_open|order|reader|row_hints|trailer"
     r"|varint|version)\.rs"
 )
-# What those files hold for the writer, the verifier, messages and the cache's accounts.
+# What those files hold for writing, verifying, messages, memory and callers other than the protocol's readers.
 NOT_OF_READING = re.compile(
-    r"encode|Encryptor|(?<!de)compress\b|compress_chunk|frame_group|put_|to_(trailer_)?bytes|to_message|fill|separator"
-    r"|::class_name|set_raw|::set\b|::remove|root_size|vint_size|unencoded_size|check_redundancy|check_offsets|fmt|from_str"
-    r"|::name\b|is_stored|is_family_marker|memory|shrink|may_contain_|Lengths::of\b|may_change|with_threads|\bwidth\b"
+    r"encode|Encryptor|(?<!de)compress(_chunk)?$|frame_group|put_|to_(trailer_)?bytes|to_message|fill"
+    r"|separator|::class_name|set_raw|::set$|::remove|root_size|vint_size|unencoded_size|Lengths::of$|^width"
+    r"|check_redundancy|check_offsets|is_stored|is_family_marker|may_change|buffer_needed|has_dictionary_id"
+    r"|fmt|from_str|::name$|memory|shrink|may_contain_|Reader::(probe|open|with_cache|delete_family)|uncounted"
+    r"|Cursor::(with_threads|next_block|current_block|rewind)|compressed$|record|last_on_row$|copy_from|expose"
 )
 
 # The adapter without the rest of the conformance crate, which would take most of each build.
