@@ -21,13 +21,19 @@ pub(super) fn declare(catalog: &mut Catalog) {
 /// Alters a field so that the block still decodes, and gives the packed file with that block's index.
 fn altered(mut file: Unpacked, structure: Structure, block: Which, name: &str) -> Result<(Packed, usize)> {
     let index = block.block(&file, structure)?;
-    let field = Which::Middle.field(file.fields(&file.blocks[index]), name)?;
-    let bytes = &mut file.blocks[index].payload[field.range];
+    let fields: Vec<_> =
+        file.fields(&file.blocks[index]).into_iter().filter(|field| field.name == name).collect();
+    let range = Which::Middle.field(fields.clone(), name)?.range;
+    let payload = &mut file.blocks[index].payload;
     match name {
-        "bits" => bytes.fill(0),
-        // The first byte of an index key's row.
-        "key" if structure != Structure::MetaIndex => bytes[2] ^= 0x40,
-        _ => *bytes.last_mut().context("the field is empty")? ^= 1,
+        "bits" => payload[range].fill(0),
+        // The keys still ascend, so any way of searching them passes over the block before.
+        "key" if structure != Structure::MetaIndex => {
+            let pair = fields.array_windows().find(|[before, after]| before.range.len() == after.range.len());
+            let [before, after] = pair.context("no two keys have one length")?;
+            payload.copy_within(before.range.clone(), after.range.start);
+        }
+        _ => *payload[range].last_mut().context("the field is empty")? ^= 1,
     }
     Ok((file.pack()?, index))
 }
@@ -159,15 +165,19 @@ fn flipped(file: &Unpacked, index: usize, position: usize) -> Result<Vec<u8>> {
 
 fn chunks(catalog: &mut Catalog) {
     for checksum_type in ["CRC32C", "CRC32"] {
-        for (chunk, sizes) in [(64, [128, 129, 191, 330]), (16_384, [16_384, 16_385, 32_768, 150_000])] {
-            for size in sizes {
+        for (chunk, sizes) in
+            [(64, &[128, 129, 191, 330, 17_000][..]), (16_384, &[16_384, 16_385, 32_768, 300_000])]
+        {
+            for &size in sizes {
                 // A header, and one cell whose value runs from byte 57 to the byte before the last.
                 let plan =
                     Plan::new(format!("checksum={checksum_type} bytes_per_checksum={chunk}"), move || {
                         vec![put("a", letters(size - 58, 0))]
                     });
+                let edges =
+                    (1..=size / chunk).filter(|chunks: &usize| *chunks < 6 || chunks.is_power_of_two());
                 let mut positions: Vec<_> =
-                    (1..=size / chunk).flat_map(|chunks| [chunks * chunk - 1, chunks * chunk]).collect();
+                    edges.flat_map(|chunks| [chunks * chunk - 1, chunks * chunk]).collect();
                 positions.extend([57, size - 2, size - 1]);
                 positions.retain(|&position| position < size);
                 positions.sort_unstable();
