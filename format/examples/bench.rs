@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
 
+use hfile_format::store::{Compaction, Family, FamilySettings, Scan};
 use hfile_format::text::{Escaped, unescape};
 use hfile_format::{
     BlockCache, CellType, Cursor, Direction, OwnedCell, OwnedKey, ReadOptions, Reader, WriteOptions, Writer,
@@ -23,7 +24,7 @@ fn main() -> Result<()> {
         let fields: Vec<_> = line.split('\t').collect();
         let mut run = prepare(fields[0].parse()?, &fields[1..])?;
         let (started, mut best, mut cells) = (Instant::now(), Duration::MAX, 0);
-        while best == Duration::MAX || (started.elapsed() < budget && fields[1] != "make") {
+        while best == Duration::MAX || (started.elapsed() < budget && !fields[1].starts_with("make")) {
             let start = Instant::now();
             cells = run()?;
             best = best.min(start.elapsed());
@@ -88,6 +89,28 @@ fn prepare<'a>(threads: usize, request: &'a [&'a str]) -> Result<Box<dyn FnMut()
                 Ok(reader.trailer().cell_count)
             })
         }
+        ["make-family", folder] => Box::new(move || make_family(folder)),
+        ["read", folder] => {
+            let family = Family::open(folder.as_ref(), &ReadOptions::default())?.with_threads(threads);
+            Box::new(move || {
+                let (mut scanner, mut cells) =
+                    (family.scan(&FamilySettings::default(), &Scan::default())?, 0);
+                while let Some(cell) = scanner.next_cell()? {
+                    black_box(cell.value.len());
+                    cells += 1;
+                }
+                Ok(cells)
+            })
+        }
+        ["compact", folder, output] => {
+            let family = Family::open(folder.as_ref(), &ReadOptions::default())?.with_threads(threads);
+            let options = family.write_options()?;
+            Box::new(move || {
+                drop(fs::remove_file(output));
+                let output = File::create(output)?;
+                Ok(family.compact(&FamilySettings::default(), &Compaction::Major, 0, &options, output)?.cells)
+            })
+        }
         _ => return Err(format!("unknown request {request:?}").into()),
     })
 }
@@ -146,13 +169,56 @@ fn bare_loop(path: &str) -> Result<u64> {
     Ok(cells)
 }
 
-/// Writes a file of text-like values, and beside it lists of 50,000 of its rows and of as many absent ones.
-fn make(path: &str, [rows, columns, value_size]: [u64; 3], options: &WriteOptions) -> Result<u64> {
+fn random_numbers() -> impl FnMut() -> u64 {
     let mut state = 0x9e37_79b9_7f4a_7c15_u64;
-    let mut random = move || {
+    move || {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         state >> 33
-    };
+    }
+}
+
+/// Writes 400,000 rows of 4 columns, each into one of 4 files. Later files have new versions of some, and deletes.
+fn make_family(folder: &str) -> Result<u64> {
+    fs::create_dir_all(folder)?;
+    let options = settings(&["bloom=ROW"], 1)?;
+    let mut writers =
+        (0..4).map(|file| create(&format!("{folder}/{file}"), &options)).collect::<Result<Vec<_>>>()?;
+    let (mut random, mut cells) = (random_numbers(), 0);
+    for number in 0..400_000 {
+        let (row, home) = (format!("user{:012}", number * 37), random() as usize % 4);
+        for (file, writer) in writers.iter_mut().enumerate().skip(home) {
+            let (cell_type, columns) = match random() % 20 {
+                _ if file == home => (CellType::PUT, 0..4),
+                0 => (CellType::DELETE_FAMILY, 0..1),
+                1 => (CellType::DELETE_COLUMN, 1..2),
+                2..8 => (CellType::PUT, 1..3),
+                _ => continue,
+            };
+            for column in columns {
+                let qualifier =
+                    if cell_type.is_family_marker() { String::new() } else { format!("col{column:05}") };
+                let sequence_id = 1_000_000 * file as i64 + number;
+                let key = OwnedKey::new(
+                    row.as_bytes(),
+                    b"cf",
+                    qualifier.as_bytes(),
+                    1_700_000_000_000 + sequence_id,
+                    cell_type,
+                )?;
+                let value =
+                    vec![b'v'; if cell_type == CellType::PUT { 40 + random() as usize % 40 } else { 0 }];
+                writer.append(OwnedCell { sequence_id, ..OwnedCell::new(key, value) }.as_cell())?;
+                cells += 1;
+            }
+        }
+    }
+    writers.into_iter().try_for_each(|writer| writer.finish().map(drop))?;
+    Ok(cells)
+}
+
+/// Writes a file of text-like values, and beside it lists of 50,000 of its rows and of as many absent ones.
+fn make(path: &str, [rows, columns, value_size]: [u64; 3], options: &WriteOptions) -> Result<u64> {
+    let mut random = random_numbers();
     let words: Vec<Vec<u8>> = (0..2000)
         .map(|_| (0..3 + random() % 7).map(|_| b'a' + (random() % 26) as u8).chain([b' ']).collect())
         .collect();
