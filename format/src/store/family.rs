@@ -148,7 +148,7 @@ impl Family {
 
         let mut merges = vec![(Merge::new(live), None)];
         for (file, verdict) in foreign {
-            merges.push((Merge::new(file.cursor(&keys, 1)?), Some(verdict)));
+            merges.push((Merge::new(Vec::from_iter(file.cursor(&keys, 1)?)), Some(verdict)));
         }
         let mut judge = Judge::new(Purpose::Read, settings, scan)?;
         let mut explanations = Vec::new();
@@ -158,7 +158,7 @@ impl Family {
                 let verdict =
                     verdict.map_or_else(|| judge.judge(cell), Ok).map_err(|error| file.blame(error))?;
                 explanations.push(Explanation { cell: cell.to_owned(), file: file.name(), verdict });
-                merge.advance()?;
+                merge.advance_until(|_, _| Ok(true))?;
             }
         }
         Ok(explanations)

@@ -45,7 +45,7 @@ pub struct StoreFile {
     cell_sequence_id: Option<i64>,
     bulk_load_time: Option<i64>,
     /// The first and last keys of the whole HFile.
-    ends: Option<[OwnedKey; 2]>,
+    pub(super) ends: Option<[OwnedKey; 2]>,
     pub(super) time_range: Option<TimeRange>,
     /// The names of the files that were compacted into this one.
     pub(super) replaces: Vec<String>,
@@ -149,7 +149,22 @@ impl StoreFile {
     }
 
     fn is_before(&self, left: &OwnedKey, right: &OwnedKey) -> bool {
-        self.comparator().compare(left.as_key(), right.as_key()).is_lt()
+        self.precedes(left.as_key(), right.as_key())
+    }
+
+    #[inline(never)]
+    fn precedes(&self, left: Key<'_>, right: Key<'_>) -> bool {
+        self.comparator().compare(left, right).is_lt()
+    }
+
+    #[inline(always)]
+    fn is_within(&self, key: Key<'_>, stop: &Option<OwnedKey>) -> bool {
+        if let Some(stop) = stop { self.precedes(key, stop.as_key()) } else { true }
+    }
+
+    #[inline(always)]
+    fn as_loaded<'a>(&self, cell: Cell<'a>) -> Cell<'a> {
+        Cell { sequence_id: self.cell_sequence_id.unwrap_or(cell.sequence_id), ..cell }
     }
 
     /// A cursor on the first cell that matters to `scan`, unless the file has none.
@@ -205,14 +220,14 @@ impl StoreFile {
         };
         let on_cell = match start {
             Some(start) => cursor.skip_to(start.as_key())?,
-            None => cursor.advance()?,
+            None => cursor.next_cell()?.is_some(),
         };
         // Later seeks only lead forwards, so their blocks are of no use to anyone afterwards.
         Ok(on_cell.then(|| FileCursor { cursor: cursor.cursor.without_filling_cache(), ..cursor }))
     }
 }
 
-/// A position on a cell of a store file. It is dropped once a move returns false.
+/// A position on a cell of a store file. It is dropped once a move finds no cell.
 pub(super) struct FileCursor<'a> {
     pub file: &'a StoreFile,
     cursor: Cursor,
@@ -222,8 +237,7 @@ pub(super) struct FileCursor<'a> {
 impl FileCursor<'_> {
     #[inline(always)]
     pub fn cell(&self) -> Cell<'_> {
-        let cell = self.cursor.current().expect("a cursor that has left its cells is dropped");
-        Cell { sequence_id: self.file.cell_sequence_id.unwrap_or(cell.sequence_id), ..cell }
+        self.file.as_loaded(self.cursor.current().expect("a cursor that has left its cells is dropped"))
     }
 
     #[inline(always)]
@@ -232,20 +246,19 @@ impl FileCursor<'_> {
     }
 
     #[inline(always)]
-    pub fn advance(&mut self) -> Result<bool> {
-        let moved = self.cursor.next_cell().map_err(|error| self.file.blame(error))?.is_some();
-        Ok(moved && self.is_before_stop())
+    pub fn next_cell(&mut self) -> Result<Option<Cell<'_>>> {
+        match self.cursor.next_cell() {
+            Ok(Some(cell)) if self.file.is_within(cell.key, &self.stop) => {
+                Ok(Some(self.file.as_loaded(cell)))
+            }
+            Ok(_) => Ok(None),
+            Err(error) => Err(self.file.blame(error)),
+        }
     }
 
+    /// Returns whether it is on a cell.
     pub fn skip_to(&mut self, key: Key<'_>) -> Result<bool> {
-        let moved = self.cursor.seek(key).map_err(|error| self.file.blame(error))?.is_some();
-        Ok(moved && self.is_before_stop())
-    }
-
-    #[inline(always)]
-    fn is_before_stop(&self) -> bool {
-        self.stop
-            .as_ref()
-            .is_none_or(|stop| self.file.comparator().compare(self.key(), stop.as_key()).is_lt())
+        let cell = self.cursor.seek(key).map_err(|error| self.file.blame(error))?;
+        Ok(cell.is_some_and(|cell| self.file.is_within(cell.key, &self.stop)))
     }
 }

@@ -136,7 +136,9 @@ impl Judge {
     /// Moves on to the next cell's key. Returns false if the rest of its column can be passed over unjudged.
     #[inline(always)]
     pub fn enter(&mut self, key: Key<'_>) -> bool {
-        if key.row_and_column() != self.key.as_key().row_and_column() {
+        let (column, before) = (key.row_and_column(), self.key.as_key().row_and_column());
+        // Neighbours mostly differ near the end, which spares the call to compare the rest.
+        if column.last_chunk::<8>() != before.last_chunk() || column != before {
             self.start_column(key);
         }
         // Family markers lie among the versions of the empty qualifier, and a minor compaction keeps all markers.

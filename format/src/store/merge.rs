@@ -1,33 +1,66 @@
 //! Several store files as one sorted run of cells.
 
-use std::cmp::Ordering;
-
 use super::file::{FileCursor, StoreFile};
-use crate::{Cell, Key, Result};
+use crate::order::common_prefix;
+use crate::{Cell, Comparator, Key, Result};
 
 pub(super) struct Merge<'a> {
     /// The cursors that stand on a cell, sorted so that the last has the first cell. Runs of cells from one
-    /// file are the rule, and cost one comparison each. The boxes make reordering cheap.
-    #[allow(clippy::vec_box)]
-    cursors: Vec<Box<FileCursor<'a>>>,
+    /// file are the rule, and cost one comparison each.
+    heads: Vec<Head<'a>>,
+    /// How many bytes all rows start with in common, if rows are ordered as bytes.
+    shared: Option<usize>,
 }
 
-/// Among equal keys the later write comes first: by its own sequence id, and then by its file's.
-#[inline(always)]
-fn precedes(left: &FileCursor<'_>, right: &FileCursor<'_>) -> bool {
-    match left.file.comparator().compare(left.key(), right.key()) {
-        Ordering::Equal => {
-            (left.cell().sequence_id, left.file.rank) > (right.cell().sequence_id, right.file.rank)
+struct Head<'a> {
+    /// The 16 bytes of the row that follow the shared ones. Most comparisons need no more. They are stale
+    /// in the last head, until it is settled.
+    row_digits: u128,
+    cursor: Box<FileCursor<'a>>,
+}
+
+impl Head<'_> {
+    #[inline(always)]
+    fn precedes(&self, other: &Self) -> bool {
+        if self.row_digits == other.row_digits {
+            precedes(&self.cursor, &other.cursor)
+        } else {
+            self.row_digits < other.row_digits
         }
-        order => order.is_lt(),
     }
 }
 
+/// Among equal keys the later write comes first: by its own sequence id, and then by its file's.
+#[inline(never)]
+fn precedes(left: &FileCursor<'_>, right: &FileCursor<'_>) -> bool {
+    let age = |cursor: &FileCursor<'_>| (cursor.cell().sequence_id, cursor.file.rank);
+    left.file.comparator().compare(left.key(), right.key()).then_with(|| age(right).cmp(&age(left))).is_lt()
+}
+
+/// The row's bytes from `start` on, padded with zeros, so that a lower number means a lower row.
+#[inline(always)]
+fn row_digits(key: Key<'_>, start: usize) -> u128 {
+    let rest = key.row().get(start..).unwrap_or_default();
+    // The bytes that follow the row in its key usually make up a whole word, which is quicker to cut than to fill.
+    let word = key.as_bytes().get(2 + start..).and_then(<[u8]>::first_chunk).copied().unwrap_or_else(|| {
+        let mut word = [0; 16];
+        word.iter_mut().zip(rest).for_each(|(digit, byte)| *digit = *byte);
+        word
+    });
+    u128::from_be_bytes(word) & !u128::MAX.unbounded_shr(8 * rest.len() as u32)
+}
+
 impl<'a> Merge<'a> {
-    pub fn new(cursors: impl IntoIterator<Item = FileCursor<'a>>) -> Self {
-        let mut merge = Self { cursors: Vec::new() };
+    pub fn new(cursors: Vec<FileCursor<'a>>) -> Self {
+        let first = cursors.first().filter(|cursor| cursor.file.comparator() == Comparator::Cell);
+        // A row between two others starts with all that they share.
+        let ends = cursors.iter().flat_map(|cursor| cursor.file.ends.iter().flatten());
+        let shared = first
+            .and_then(|first| ends.map(|end| common_prefix(first.key().row(), end.as_key().row())).min());
+        let mut merge = Self { heads: Vec::new(), shared };
         for cursor in cursors {
-            merge.cursors.push(Box::new(cursor));
+            let row_digits = shared.map_or(0, |start| row_digits(cursor.key(), start));
+            merge.heads.push(Head { row_digits, cursor: Box::new(cursor) });
             merge.settle(true);
         }
         merge
@@ -36,14 +69,33 @@ impl<'a> Merge<'a> {
     /// The current cell and its file.
     #[inline(always)]
     pub fn current(&self) -> Option<(Cell<'_>, &'a StoreFile)> {
-        self.cursors.last().map(|cursor| (cursor.cell(), cursor.file))
+        self.heads.last().map(|head| (head.cursor.cell(), head.cursor.file))
     }
 
+    /// Moves on until `stops` accepts a cell, or the cells run out.
     #[inline(always)]
-    pub fn advance(&mut self) -> Result<()> {
-        if let Some(first) = self.cursors.last_mut() {
-            let on_cell = first.advance()?;
-            self.settle(on_cell);
+    pub fn advance_until(
+        &mut self,
+        mut stops: impl FnMut(Cell<'_>, &StoreFile) -> Result<bool>,
+    ) -> Result<()> {
+        while let Some((first, others)) = self.heads.split_last_mut() {
+            let (file, next) = (first.cursor.file, first.cursor.next_cell()?);
+            let is_still_first = |key| match (others.last(), self.shared) {
+                (Some(second), Some(start)) => row_digits(key, start) < second.row_digits,
+                (second, _) => second.is_none(),
+            };
+            let (cell, file) = match next {
+                Some(cell) if is_still_first(cell.key) => (cell, file),
+                _ => {
+                    let on_cell = next.is_some();
+                    self.settle(on_cell);
+                    let Some(current) = self.current() else { break };
+                    current
+                }
+            };
+            if stops(cell, file)? {
+                break;
+            }
         }
         Ok(())
     }
@@ -51,10 +103,10 @@ impl<'a> Merge<'a> {
     /// Moves forward to the first cell at or after `key`. Returns whether that is a move.
     pub fn skip_to(&mut self, key: Key<'_>) -> Result<bool> {
         let mut moved = false;
-        while let Some(first) = self.cursors.last_mut()
-            && first.file.comparator().compare(first.key(), key).is_lt()
+        while let Some(Head { cursor, .. }) = self.heads.last_mut()
+            && cursor.file.comparator().compare(cursor.key(), key).is_lt()
         {
-            let on_cell = first.skip_to(key)?;
+            let on_cell = cursor.skip_to(key)?;
             self.settle(on_cell);
             moved = true;
         }
@@ -65,12 +117,17 @@ impl<'a> Merge<'a> {
     #[inline(always)]
     fn settle(&mut self, on_cell: bool) {
         if !on_cell {
-            self.cursors.pop();
-        } else if let [rest @ .., second, moved] = self.cursors.as_slice()
-            && precedes(second, moved)
-        {
-            let place = rest.partition_point(|other| precedes(moved, other));
-            self.cursors[place..].rotate_right(1);
+            self.heads.pop();
+        } else if let [rest @ .., second, moved] = self.heads.as_mut_slice() {
+            if let Some(start) = self.shared {
+                moved.row_digits = row_digits(moved.cursor.key(), start);
+            }
+            if second.precedes(moved) {
+                let place = rest.partition_point(|other| moved.precedes(other));
+                for index in (place + 1..self.heads.len()).rev() {
+                    self.heads.swap(index - 1, index);
+                }
+            }
         }
     }
 }

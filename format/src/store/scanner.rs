@@ -18,8 +18,8 @@ const FILES_READ_AHEAD: usize = 8;
 pub struct Scanner<'a> {
     merge: Merge<'a>,
     judge: Judge,
-    /// Whether the merge's current cell has been handed out.
-    on_shown: bool,
+    /// Whether the merge's current cell has yet to be judged.
+    is_fresh: bool,
     files_read: usize,
 }
 
@@ -36,7 +36,7 @@ impl<'a> Scanner<'a> {
                 file.cursor_for(scan, if cursors.len() < FILES_READ_AHEAD { 1 + helpers } else { 1 })?,
             );
         }
-        Ok(Self { files_read: cursors.len(), merge: Merge::new(cursors), judge, on_shown: false })
+        Ok(Self { files_read: cursors.len(), merge: Merge::new(cursors), judge, is_fresh: true })
     }
 
     /// The number of files that the scan reads. Key ranges, time ranges and Bloom filters ruled out the rest.
@@ -58,30 +58,40 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     pub(super) fn advance(&mut self) -> Result<()> {
-        self.find_shown().inspect_err(|_| self.merge = Merge::new([]))
+        self.find_shown().inspect_err(|_| self.merge = Merge::new(Vec::new()))
     }
 
     fn find_shown(&mut self) -> Result<()> {
-        if std::mem::replace(&mut self.on_shown, true) {
-            self.merge.advance()?;
-        }
-        let mut passed_over = 0;
-        while let Some((cell, file)) = self.merge.current() {
-            if self.judge.enter(cell.key) {
-                if self.judge.judge(cell).map_err(|error| file.blame(error))? == Verdict::Shown {
-                    break;
-                }
-            } else if passed_over < STEPS_BEFORE_SEEK {
-                passed_over += 1;
-            } else {
-                passed_over = 0;
-                let target = self.judge.next_key_of_interest()?;
-                if self.merge.skip_to(target.as_key())? {
-                    continue;
-                }
+        let Self { merge, judge, is_fresh, .. } = self;
+        loop {
+            let mut passed_over = 0;
+            if std::mem::take(is_fresh)
+                && merge.current().map_or(Ok(true), |(cell, file)| judge_fresh(judge, cell, file))?
+            {
+                return Ok(());
             }
-            self.merge.advance()?;
+            merge.advance_until(|cell, file| {
+                if judge.enter(cell.key) {
+                    return is_shown(judge, cell, file);
+                }
+                passed_over += 1;
+                Ok(passed_over > STEPS_BEFORE_SEEK)
+            })?;
+            if passed_over <= STEPS_BEFORE_SEEK {
+                return Ok(());
+            }
+            *is_fresh = merge.skip_to(judge.next_key_of_interest()?.as_key())?;
         }
-        Ok(())
     }
+}
+
+#[inline(always)]
+fn is_shown(judge: &mut Judge, cell: Cell<'_>, file: &StoreFile) -> Result<bool> {
+    Ok(judge.judge(cell).map_err(|error| file.blame(error))? == Verdict::Shown)
+}
+
+/// Whether a cell that the merge started on, or jumped to, is shown.
+#[cold]
+fn judge_fresh(judge: &mut Judge, cell: Cell<'_>, file: &StoreFile) -> Result<bool> {
+    Ok(judge.enter(cell.key) && is_shown(judge, cell, file)?)
 }
