@@ -15,6 +15,7 @@ pub enum Operation {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Defect {
+    SeekLeavesBottomHalf,
     MarkerBehindEmptyQualifier,
     MinorCompactionDropsMarker,
     NamedColumnShowsExpired,
@@ -30,6 +31,8 @@ pub struct Difference<'a> {
     pub request: &'a StoreRequest,
     /// In the order in which a scan meets them.
     pub stored: Vec<OwnedCell>,
+    /// Whether HBase shows a cell from the other half of a split file.
+    pub shows_other_half: bool,
     pub only_ours: Vec<&'a OwnedCell>,
     pub only_theirs: Vec<&'a OwnedCell>,
 }
@@ -41,6 +44,9 @@ fn is_put(key: Key<'_>) -> bool {
 impl Difference<'_> {
     pub fn defect(&self) -> Option<Defect> {
         let StoreRequest { settings, scan, .. } = self.request;
+        if self.shows_other_half && self.operation == Operation::Read {
+            return Some(Defect::SeekLeavesBottomHalf);
+        }
         if scan.raw {
             return None;
         }

@@ -205,11 +205,15 @@ impl<'a> History<'a> {
                 continue;
             }
             let mut explained = request.family.explain(row, &request.settings, &request.scan)?;
+            let shows_other_half = explained
+                .iter()
+                .any(|entry| entry.verdict == Verdict::OtherHalf && theirs.contains(&&entry.cell));
             explained.retain(|entry| !matches!(entry.verdict, Verdict::OtherHalf | Verdict::CompactedAway));
             let difference = Difference {
                 operation,
                 request,
                 stored: explained.iter().map(|entry| entry.cell.clone()).collect(),
+                shows_other_half,
                 only_ours: without(&ours, &theirs),
                 only_theirs: without(&theirs, &ours),
             };
