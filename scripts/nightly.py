@@ -42,6 +42,7 @@ def run(*words: Word, check: bool = False, **variables: str) -> subprocess.Compl
     """Runs a program in the project's root, and keeps all that it prints."""
     done = subprocess.run(
         words,
+        check=False,
         cwd=ROOT,
         env=os.environ | variables,
         stdout=subprocess.PIPE,
@@ -77,7 +78,9 @@ def signature(program: Path, path: Path) -> str | None:
     done = run(program, *LIMITS, path)
     if done.returncode == 0:
         return None
-    place = re.search(r"panicked at \S*?([\w.-]+/src/\S+?:\d+)|SUMMARY: (\w+: [\w-]+)(?: .* in (\S+))?", done.stdout)
+    place = re.search(
+        r"panicked at \S*?([\w.-]+/src/\S+?:\d+)|SUMMARY: (\w+: [\w-]+)(?: .* in (\S+))?", done.stdout
+    )
     return re.sub(r"[^\w.]+", "-", " ".join(filter(None, place.groups())) if place else "unexplained")[:120]
 
 
@@ -154,7 +157,9 @@ def fuzz_hbase(result: Result, options: argparse.Namespace) -> None:
     if done.returncode > 1:
         raise RuntimeError(done.stdout[-3000:])
     result.findings["known"] += re.findall(r"^known +(\S+)", done.stdout, re.MULTILINE)
-    result.findings["new"] = sorted({path.name for path in findings.iterdir()} - set(result.findings["known"]))
+    result.findings["new"] = sorted(
+        {path.name for path in findings.iterdir()} - set(result.findings["known"])
+    )
     result.summary, result.is_good = done.stdout.splitlines()[-1], not result.findings["new"]
 
 
@@ -166,13 +171,31 @@ def measure_coverage(result: Result, options: argparse.Namespace) -> None:
         run("cargo", "build", "-p", "hfile-fuzz", "--bins", "--target-dir", output, check=True, **flags)
         for target in TARGETS:
             inputs = [*SEEDS.glob(f"{target}/*"), *options.state.glob(f"corpus/{target}/*")]
-            run(output / "debug" / target, *inputs, check=True, LLVM_PROFILE_FILE=f"{scratch}/{target}.profraw")
+            run(
+                output / "debug" / target,
+                *inputs,
+                check=True,
+                LLVM_PROFILE_FILE=f"{scratch}/{target}.profraw",
+            )
         profile = Path(scratch, "all.profdata")
-        run(f"llvm-profdata{options.llvm}", "merge", "-o", profile, *Path(scratch).glob("*.profraw"), check=True)
+        run(
+            options.llvm / "llvm-profdata",
+            "merge",
+            "-o",
+            profile,
+            *Path(scratch).glob("*.profraw"),
+            check=True,
+        )
         objects = [f"--object={output / 'debug' / target}" for target in TARGETS]
         words = [f"--instr-profile={profile}", *objects, "--sources", str(ROOT / "format" / "src")]
-        run(f"llvm-cov{options.llvm}", "show", f"--output-dir={options.state / 'coverage'}", *words, check=True)
-        exported = run(f"llvm-cov{options.llvm}", "export", "--summary-only", *words, check=True).stdout
+        run(
+            options.llvm / "llvm-cov",
+            "show",
+            f"--output-dir={options.state / 'coverage'}",
+            *words,
+            check=True,
+        )
+        exported = run(options.llvm / "llvm-cov", "export", "--summary-only", *words, check=True).stdout
     lines = json.loads(exported[exported.index("{") :])["data"][0]["totals"]["lines"]
     result.summary = f"{lines['covered']} of the {lines['count']} lines of format/, {lines['percent']:.1f}%"
     result.is_good = True
@@ -185,19 +208,31 @@ def report(results: list[Result]) -> str:
         lines.append(f"| {result.job} | {'' if result.is_good else 'FAILED: '}{result.summary} | {counts} |")
     lines.append("")
     for result in results:
-        lines += [f"- {kind}: `{result.job}/{name}`" for kind, names in result.findings.items() for name in names]
+        lines += [
+            f"- {kind}: `{result.job}/{name}`" for kind, names in result.findings.items() for name in names
+        ]
     return "\n".join(lines) + "\n"
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help="a job, or `targets` for all those (default: all)")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "jobs", nargs="*", metavar="JOB", help="a job, or `targets` for all those (default: all)"
+    )
     parser.add_argument("--seconds", type=int, default=600, help="the time for each job's fuzzing")
-    parser.add_argument("--state", type=lambda text: Path(text).resolve(), default=ROOT / "target" / "nightly")
-    parser.add_argument("--sanitizer", choices=["none", "address"], default="none", help="needs nightly, clang")
-    parser.add_argument("--llvm", default="-22", help="what follows `llvm-cov` in the name of rustc's version")
+    parser.add_argument(
+        "--state", type=lambda text: Path(text).resolve(), default=ROOT / "target" / "nightly"
+    )
+    parser.add_argument(
+        "--sanitizer", choices=["none", "address"], default="none", help="needs nightly, clang"
+    )
+    parser.add_argument("--llvm", type=Path, default="/usr/lib/llvm-22/bin", help="the tools of rustc's LLVM")
     parser.add_argument("--dev", action="store_true", help="build sooner and fuzz slower")
-    parser.add_argument("--update-seeds", action="store_true", help="minimize what was found into corpus/seeds")
+    parser.add_argument(
+        "--update-seeds", action="store_true", help="minimize what was found into corpus/seeds"
+    )
     parser.add_argument("--list", action="store_true", help="print the jobs as JSON")
     options = parser.parse_args()
     jobs = [job for name in options.jobs or JOBS for job in (TARGETS if name == "targets" else [name])]

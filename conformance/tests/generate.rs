@@ -29,7 +29,9 @@ fn open_and_check(recipe: &Recipe) -> Reader {
 #[test]
 fn generated_files_verify_and_hold_their_cells() {
     let (mut levels, mut most_chunks) = (HashSet::new(), 0);
-    for (size, count) in [(Size::Tiny, 1500), (Size::Many, 100), (Size::Long, 60), (Size::Huge, 6)] {
+    for (size, count) in
+        [(Size::Tiny, 1500), (Size::Many, 100), (Size::Long, 60), (Size::Huge, 6), (Size::Crowded, 1)]
+    {
         for recipe in recipes(size, count) {
             let reader = open_and_check(&recipe);
             levels.insert(reader.trailer().index_levels);

@@ -53,9 +53,10 @@ fn change(dice: &mut Dice, input: &[u8], mutate_bytes: MutateBytes) -> Option<Ve
         let size = if dice.one_in(10) { Size::Many } else { Size::Tiny };
         return Some(script::join(&generate::recipe(dice, &Scope::everything(), size).build().ok()?, moves));
     };
+    let structure = Mutation::structure_of(dice, &file);
     let changed = match dice.below(16) {
-        0 => Mutation::accident(dice, &file).apply(bytes, &file)?.bytes,
-        1..9 => Mutation::behind_checksums(dice, &file).apply(bytes, &file)?.bytes,
+        0 => Mutation::accident(dice, &file, structure).apply(bytes, &file)?.bytes,
+        1..9 => Mutation::behind_checksums(dice, &file, structure).apply(bytes, &file)?.bytes,
         turn => {
             let (index, growth) = (dice.below(file.blocks.len()), dice.pick(&[0, 0, 16]));
             let block = &mut file.blocks[index];

@@ -30,6 +30,29 @@ fn the_seeds_pass() {
 }
 
 #[test]
+fn the_corpus_passes() {
+    for (name, body) in ALL {
+        let inputs = entries(&format!("../corpus/seeds/{name}"));
+        assert!(!inputs.is_empty(), "{name} has no corpus");
+        for path in inputs {
+            let input = fs::read(&path).unwrap();
+            assert!(std::panic::catch_unwind(|| body(&input)).is_ok(), "{} fails", path.display());
+        }
+    }
+}
+
+#[test]
+fn the_corpora_are_under_5_mb() {
+    fn size(path: &Path) -> u64 {
+        fs::read_dir(path).map_or(path.metadata().unwrap().len(), |folder| {
+            folder.map(|entry| size(&entry.unwrap().path())).sum()
+        })
+    }
+    let bytes: u64 = entries("../corpus").iter().map(|path| size(path)).sum();
+    assert!(bytes < 5_000_000, "{bytes}");
+}
+
+#[test]
 fn the_mutator_gets_past_the_checksums() {
     let seed = hfile_golden::file("2.6.4/one-cell").unwrap().bytes();
     let (mut damaged, mut by_checksum, mut opened) = (0, 0, 0);

@@ -28,6 +28,9 @@ pub struct Args {
     /// How long to look
     #[arg(long, value_name = "N", default_value = "60", value_parser = seconds)]
     seconds: Duration,
+    /// Stop sooner, after about this many inputs
+    #[arg(long, value_name = "N")]
+    inputs: Option<u64>,
     /// Decides the inputs [default: the clock]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -71,6 +74,7 @@ pub fn run(args: Args, global: &Global) -> Result<Status> {
             .seed
             .unwrap_or_else(|| SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |age| age.as_secs())),
         duration: args.seconds,
+        max_inputs: args.inputs.unwrap_or(u64::MAX),
         threads: global.threads(),
         timeout: args.adapter.timeout(),
         fail_fast: args.fail_fast,

@@ -165,13 +165,8 @@ impl Dialect {
                 info.set_raw(keys::TIME_RANGE, [range.min, range.max, 0, 0].map(i64::to_be_bytes).concat());
             }
             (Self::UnknownFileInfo(length), _) => {
-                let names: [&[u8]; 5] = [
-                    b"DATA_BLOCK_ENCODING_",
-                    b"KEY_VALUE_VERSIO",
-                    b"MAX_TAGS_LEN",
-                    b"\xff\x00",
-                    &[b'n'; 130],
-                ];
+                let names: [&[u8]; 5] =
+                    [b"DATA_BLOCK_ENCODING_", b"KEY_VALUE_VERSIO", b"MAX_TAGS_LEN", b"~", &[b'n'; 130]];
                 names.into_iter().for_each(|name| info.set_raw(name, vec![1; length]));
             }
             (Self::NoStoreKeys, _) => {

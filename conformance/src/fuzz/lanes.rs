@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use hfile_format::{Compression, Encoding, ZstdLayout};
+use hfile_format::{BloomType, Compression, Encoding, Structure, ZstdLayout};
 
 use super::input::without_option;
 use crate::generate::{self, Dice, Scope, Size, is_slow};
@@ -38,7 +38,7 @@ pub(super) struct Lane {
     share: u32,
 }
 
-const LANES: [Lane; 17] = {
+const LANES: [Lane; 20] = {
     use Reach::*;
     use Size::*;
     use Work::*;
@@ -46,8 +46,8 @@ const LANES: [Lane; 17] = {
         Lane { work, size, reach, share }
     }
     [
-        lane(Read, Tiny, Usual, 26),
-        lane(Damage, Tiny, Usual, 22),
+        lane(Read, Tiny, Usual, 23),
+        lane(Damage, Tiny, Usual, 20),
         lane(Write, Tiny, Usual, 9),
         lane(Read, Many, Usual, 10),
         lane(Damage, Many, Usual, 2),
@@ -57,6 +57,9 @@ const LANES: [Lane; 17] = {
         lane(Write, Long, Usual, 3),
         lane(Read, Huge, Usual, 6),
         lane(Write, Huge, Usual, 2),
+        lane(Read, Crowded, Usual, 3),
+        lane(Write, Crowded, Usual, 1),
+        lane(Read, Huge, SlowCodecs, 1),
         lane(Read, Tiny, SlowCodecs, 1),
         lane(Read, Long, SlowCodecs, 2),
         lane(Damage, Tiny, SlowCodecs, 1),
@@ -90,7 +93,6 @@ impl Schedule {
 /// What an implementation has, by its answers to the probes.
 pub(super) struct Abilities {
     lacking: HashSet<Feature>,
-    verbs: Vec<Verb>,
     /// For reading and for writing, in the order of [`Reach`].
     scopes: [[Option<Scope>; 3]; 2],
 }
@@ -123,9 +125,7 @@ impl Abilities {
             }
             [with(&usable, false), with(&usable, true), (usable != all).then_some(all)]
         });
-        let verbs =
-            Verb::QUERIES.into_iter().filter(|&verb| !lacking.contains(&Feature::Verb(verb))).collect();
-        Ok(Self { lacking, verbs, scopes })
+        Ok(Self { lacking, scopes })
     }
 
     fn scope(&self, lane: Lane) -> Option<&Scope> {
@@ -150,29 +150,54 @@ impl Abilities {
         (lane.work, recipe, dice)
     }
 
-    /// Up to `most` queries, in any order, so that a verb that always fails does not hide the others.
-    pub fn queries(&self, dice: &mut Dice, recipe: &Recipe, most: usize) -> Vec<Query> {
-        let has_meta_blocks = !recipe.options.meta_blocks.is_empty();
-        let mut verbs = self.verbs.clone();
-        verbs.extend(self.verbs.iter().filter(|verb| matches!(verb, Verb::Scan | Verb::Seek | Verb::Get)));
-        verbs.retain(|&verb| verb != Verb::Meta || has_meta_blocks || dice.one_in(10));
+    /// A few queries, in any order, so that a verb that always fails does not hide the others.
+    pub fn queries(&self, dice: &mut Dice, recipe: &Recipe) -> Vec<Query> {
+        use Verb::*;
+        let mut verbs = vec![Scan, Seek, Seek, Before, Get, ReverseScan, Info];
+        verbs.extend((recipe.options.bloom != BloomType::None).then_some(Get));
+        verbs.extend(dice.one_in(10).then_some(Meta));
+        self.keep_fit(&mut verbs, recipe);
         dice.shuffle(&mut verbs);
-        verbs.truncate(most);
-        // One meta block is asked for at a time.
-        verbs.extend(
-            [Verb::Meta; 2].iter().filter(|verb| has_meta_blocks && most > 1 && self.verbs.contains(verb)),
-        );
-        verbs.dedup_by(|left, right| (*left, *right) == (Verb::Scan, Verb::Scan));
-        let query = |verb| match verb {
-            Verb::ReverseScan => Query::ReverseScan,
-            Verb::Seek => Query::Seek(generate::seek_keys(dice, recipe)),
-            Verb::Before => Query::Before(generate::seek_keys(dice, recipe)),
-            Verb::Get => Query::Get(generate::get_rows(dice, recipe)),
-            Verb::Info => Query::Info,
-            Verb::Meta => Query::Meta(generate::meta_name(dice, recipe)),
-            _ => Query::Scan,
+        verbs.truncate(3);
+        verbs.extend((!verbs.contains(&Scan) && !verbs.contains(&ReverseScan)).then_some(Scan));
+        verbs.extend(if recipe.options.meta_blocks.is_empty() { &[][..] } else { &[Meta; 3] });
+        self.keep_fit(&mut verbs, recipe);
+        dice.shuffle(&mut verbs);
+        verbs.into_iter().map(|verb| query(dice, recipe, verb)).collect()
+    }
+
+    /// One query that needs `structure`.
+    pub fn queries_into(&self, structure: Structure, dice: &mut Dice, recipe: &Recipe) -> Vec<Query> {
+        use Verb::*;
+        let mut verbs = match structure {
+            Structure::DataBlock => vec![Scan, Scan, Scan, Scan, ReverseScan, Seek, Before, Get],
+            Structure::BloomChunk | Structure::BloomMetadata => vec![Get],
+            Structure::MetaBlock | Structure::MetaIndex => vec![Meta],
+            Structure::FileInfo => vec![Scan, Info, Get],
+            Structure::Trailer => vec![Scan, Scan, ReverseScan, Seek, Get, Info, Meta],
+            _ => vec![Seek, Seek, Seek, Before, Get, Scan, ReverseScan, Info],
         };
-        verbs.into_iter().map(query).collect()
+        self.keep_fit(&mut verbs, recipe);
+        let verb = dice.choose(&verbs).copied().unwrap_or(Scan);
+        vec![query(dice, recipe, verb)]
+    }
+
+    fn keep_fit(&self, verbs: &mut Vec<Verb>, recipe: &Recipe) {
+        // A sound reader may decode a block from its start for each step back.
+        let takes_long = |verb| verb == Verb::ReverseScan && recipe.cells.len() > 1000;
+        verbs.retain(|&verb| !self.lacking.contains(&Feature::Verb(verb)) && !takes_long(verb));
+    }
+}
+
+fn query(dice: &mut Dice, recipe: &Recipe, verb: Verb) -> Query {
+    match verb {
+        Verb::ReverseScan => Query::ReverseScan,
+        Verb::Seek => Query::Seek(generate::seek_keys(dice, recipe)),
+        Verb::Before => Query::Before(generate::seek_keys(dice, recipe)),
+        Verb::Get => Query::Get(generate::get_rows(dice, recipe)),
+        Verb::Info => Query::Info,
+        Verb::Meta => Query::Meta(generate::meta_name(dice, recipe)),
+        _ => Query::Scan,
     }
 }
 

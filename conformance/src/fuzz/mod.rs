@@ -36,6 +36,8 @@ pub struct Campaign {
     pub seed: u64,
     /// How long to look. Shrinking a late finding can take a few seconds more.
     pub duration: Duration,
+    /// Ends the run sooner, after about this many inputs.
+    pub max_inputs: u64,
     /// The instances to run at once.
     pub threads: usize,
     /// The time after which a small request counts as a hang.
@@ -90,7 +92,9 @@ struct Shared<'a> {
 
 impl Shared<'_> {
     fn is_over(&self) -> bool {
-        self.is_stopped.load(Ordering::Relaxed) || self.start.elapsed() >= self.campaign.duration
+        self.is_stopped.load(Ordering::Relaxed)
+            || self.start.elapsed() >= self.campaign.duration
+            || lock(&self.progress).inputs >= self.campaign.max_inputs
     }
 
     fn progress(&self) -> Progress {

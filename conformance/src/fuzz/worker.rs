@@ -68,20 +68,21 @@ impl<'a> Worker<'a> {
     }
 
     fn read(&mut self, dice: &mut Dice, recipe: Recipe) -> Result<Option<(Input, Verdict)>> {
-        let queries = self.abilities.queries(dice, &recipe, 4);
+        let queries = self.abilities.queries(dice, &recipe);
         let file = recipe.specimen().with_context(|| format!("cannot build a file of {recipe}"))?;
         let failure = self.failure_of(Trial::read(file, queries.clone()))?;
         Ok(failure.map(|verdict| (Input { recipe, queries, mutation: None }, verdict)))
     }
 
     fn damage(&mut self, dice: &mut Dice, recipe: Recipe) -> Result<Option<(Input, Verdict)>> {
-        let queries = self.abilities.queries(dice, &recipe, 2);
         let file = recipe.specimen().with_context(|| format!("cannot build a file of {recipe}"))?;
         let unpacked = Unpacked::new(&file.bytes, &file.read_options())?;
+        let structure = Mutation::structure_of(dice, &unpacked);
+        let queries = self.abilities.queries_into(structure, dice, &recipe);
         let intact = ReadTrial { file: file.into(), queries: queries.clone() };
         for _ in 0..MUTANTS {
-            let choose = if dice.one_in(3) { Mutation::accident } else { Mutation::behind_checksums };
-            let mutation = choose(dice, &unpacked);
+            let choose = if dice.below(5) < 2 { Mutation::accident } else { Mutation::behind_checksums };
+            let mutation = choose(dice, &unpacked, structure);
             let Some(mutant) = mutation.apply(&intact.file.bytes, &unpacked) else { continue };
             let Some(verdict) = self.failure_of(damage_trial(intact.clone(), mutant))? else { continue };
             // Only a failure on the intact twin has this level of its own.

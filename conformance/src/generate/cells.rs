@@ -79,6 +79,12 @@ pub fn cells(dice: &mut Dice, options: &WriteOptions, size: Size) -> Vec<OwnedCe
             let count = if dice.one_in(2) { dice.between(17, 80) } else { dice.between(80, 700) };
             style.drafts(&mut dice.fork(), count)
         }
+        Size::Crowded => {
+            let row = |index: usize| (index as u32).to_be_bytes()[1..].to_vec();
+            (0..(1 << 16) + dice.between(1, 40))
+                .map(|index| Draft { row: row(index), ..Draft::default() })
+                .collect()
+        }
         Size::Long | Size::Huge => {
             let count = dice.between(1, 5);
             style.drafts(dice, count)
@@ -305,22 +311,15 @@ fn number_rows(dice: &mut Dice, drafts: &mut [Draft]) {
     }
 }
 
-/// Gives a payload several chunks of a codec, a length of four LEB bytes, or more rows than 16 bits count.
-fn enlarge(dice: &mut Dice, options: &WriteOptions, drafts: &mut Vec<Draft>) {
-    if dice.one_in(10) {
-        let edge = dice.pick(&[1 << 15, 1 << 16]);
-        let row = |index: usize| (index as u32).to_be_bytes()[1..].to_vec();
-        *drafts = (0..edge + dice.between(0, 3))
-            .map(|index| Draft { row: row(index), ..Draft::default() })
-            .collect();
-        return;
-    }
+/// Gives a payload several chunks of a codec, or a length of four LEB bytes.
+fn enlarge(dice: &mut Dice, options: &WriteOptions, drafts: &mut [Draft]) {
     let chunk = options.codec.chunk_size().unwrap_or(1 << 17);
     let length = match dice.below(16) {
-        0..6 => chunk - dice.below(80),
-        6..13 => dice.between(1 << 16, 2 * chunk + 1000),
+        0..4 => chunk - dice.below(80),
+        4..8 => dice.between(1 << 16, 1 << 17),
+        8..13 => dice.between(chunk, 2 * chunk + 60_000),
         13 | 14 => dice.near(1 << 18),
-        _ => dice.near(1 << 21),
+        _ => (1 << 21) + dice.below(2),
     };
     let index = dice.below(drafts.len());
     drafts[index].value = if dice.one_in(4) { dice.noise(length) } else { compressible(dice, length) };

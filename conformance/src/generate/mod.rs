@@ -29,8 +29,10 @@ pub enum Size {
     Many,
     /// A few cells with rows, qualifiers, values or tags of up to about 64 KiB.
     Long,
-    /// A value of several codec chunks, or a block of 65536 rows.
+    /// A value of several codec chunks.
     Huge,
+    /// More rows than 16 bits count, mostly in one block.
+    Crowded,
 }
 
 /// A valid file within `scope`.
@@ -45,31 +47,33 @@ pub fn recipe(dice: &mut Dice, scope: &Scope, size: Size) -> Recipe {
     if matches!(size, Size::Long | Size::Huge) && dice.one_in(4) {
         fill_to_chunk_edge(dice, &mut recipe);
     }
-    if scope.has_any_layout && dice.one_in(4) {
-        let count = recipe.cells.len();
-        recipe.block_ends = (0..dice.spread(count.min(40))).map(|_| dice.below(count)).collect();
-    }
-    if scope.has_any_layout && dice.one_in(4) {
-        let mut suitable = Dialect::all_for(&recipe.options);
-        // Short groups and chunks of a large payload take long, and those of a slow codec longer.
-        let shortest =
-            if size == Size::Tiny && !is_slow(recipe.options.codec.compression) { 0 } else { 1000 };
-        suitable.retain(
-            |dialect| !matches!(dialect, Dialect::Groups(size) | Dialect::Chunks(size) if *size < shortest),
-        );
-        let of_codec: Vec<_> = suitable.iter().copied().filter(|dialect| dialect.is_of_codec()).collect();
-        for _ in 0..dice.between(1, 2) {
-            let dialect = if !of_codec.is_empty() && dice.one_in(2) {
-                dice.pick(&of_codec)
-            } else {
-                dice.pick(&suitable)
-            };
-            if !recipe.dialects.iter().any(|known| known.kind() == dialect.kind()) {
-                recipe.dialects.push(dialect);
-            }
+    if scope.has_any_layout && size != Size::Crowded {
+        if dice.one_in(4) {
+            let count = recipe.cells.len();
+            recipe.block_ends = (0..dice.spread(count.min(40))).map(|_| dice.below(count)).collect();
         }
+        add_dialects(dice, size, &mut recipe);
     }
     recipe
+}
+
+fn add_dialects(dice: &mut Dice, size: Size, recipe: &mut Recipe) {
+    let compression = recipe.options.codec.compression;
+    // Short groups and chunks of a large payload take long, and those of a slow codec longer.
+    let shortest = if size == Size::Tiny && !is_slow(compression) { 0 } else { 1000 };
+    let is_quick = |dialect: &Dialect| !matches!(dialect, Dialect::Groups(size) | Dialect::Chunks(size) if *size < shortest);
+    for (is_of_codec, odds) in [(false, 5), (true, 3)] {
+        if !dice.one_in(odds) {
+            continue;
+        }
+        let mut suitable = Dialect::all_for(&recipe.options);
+        suitable.retain(|dialect| dialect.is_of_codec() == is_of_codec && is_quick(dialect));
+        for _ in 0..dice.between(1, 2) {
+            let Some(&dialect) = dice.choose(&suitable) else { break };
+            suitable.retain(|other| other.kind() != dialect.kind());
+            recipe.dialects.push(dialect);
+        }
+    }
 }
 
 /// Whether the codec takes long to set up, even for a few bytes.
@@ -80,7 +84,15 @@ pub fn is_slow(codec: Compression) -> bool {
 /// Puts one cell out of order, if there are two with different keys.
 pub fn disorder(dice: &mut Dice, cells: &mut [OwnedCell]) -> bool {
     let pairs: Vec<_> = (1..cells.len()).filter(|&index| cells[index - 1].key != cells[index].key).collect();
-    dice.choose(&pairs).map(|&index| cells.swap(index - 1, index)).is_some()
+    let from_end = |index: &&usize| {
+        let [left, right] = [**index - 1, **index].map(|index| cells[index].key.as_key().as_bytes());
+        (left.len() == right.len())
+            .then(|| left.iter().zip(right).rev().rposition(|(left, right)| left != right))
+    };
+    // The later in a key the difference lies, the sooner a writer overlooks it.
+    let closest = pairs.iter().min_by_key(|index| from_end(index).flatten().unwrap_or(usize::MAX));
+    let chosen = if dice.one_in(2) { closest } else { dice.choose(&pairs) };
+    chosen.map(|&index| cells.swap(index - 1, index)).is_some()
 }
 
 /// Lengthens the last value so that a file's only block ends at or next to the end of a checksum chunk.

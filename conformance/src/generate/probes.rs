@@ -108,8 +108,8 @@ pub fn meta_name(dice: &mut Dice, recipe: &Recipe) -> Vec<u8> {
 /// The cells around which to probe: anywhere, or on a short walk.
 fn indexes(dice: &mut Dice, cells: &[OwnedCell]) -> Vec<usize> {
     let last = cells.len().saturating_sub(1);
-    let is_bulky =
-        cells.iter().take(8).any(|cell| cell.key.as_key().as_bytes().len() + cell.value.len() > 2000);
+    let is_bulky = cells.len() > 1000
+        || cells.iter().take(8).any(|cell| cell.key.as_key().as_bytes().len() + cell.value.len() > 2000);
     let count = if is_bulky { dice.between(1, 5) } else { dice.between(1, (8 + 2 * cells.len()).min(120)) };
     let (walks, mut index) = (dice.one_in(2), dice.between(0, last));
     let mut next = || {

@@ -85,6 +85,10 @@ pub(super) fn features(dice: &mut Dice, scope: &Scope, size: Size) -> WriteOptio
     if options.codec.compression == Compression::Zstd {
         options.codec.zstd_layout = among(dice, (1, 3), &scope.zstd_layouts);
     }
+    // Only this encoding counts the rows of a block.
+    if size == Size::Crowded && scope.encodings.contains(&Encoding::RowIndexV1) && dice.one_in(2) {
+        options.encoding = Encoding::RowIndexV1;
+    }
     if options.version.major == 2 {
         (options.tags, options.encryption) = (TagStorage::Absent, Encryption::None);
     }
@@ -123,13 +127,16 @@ pub(super) fn sizes(
     // Many blocks cost more than they show.
     let smallest = if count > 1000 { total / 3 } else { total / 150 + 1 };
     options.block_size = match dice.below(8) {
-        0 | 1 => options.block_size,
-        2 | 3 if count <= 150 => 1,
+        0..7 if size == Size::Crowded => 2 * total,
+        0 => options.block_size,
+        1 | 5 if total > options.block_size => 2 * total,
+        1 => options.block_size,
+        2 if count <= 1000 => 1,
+        3 if count <= 150 => 1,
         4 => {
             let exact = bytes_of(1 + dice.spread(count));
             dice.near(exact).max(smallest)
         }
-        5 if total > options.block_size => 2 * total,
         _ => (total / (2 + dice.spread(count))).max(smallest),
     };
     if scope.has_index_levels && options.block_size < total && dice.one_in(2) {
@@ -150,7 +157,11 @@ pub(super) fn sizes(
         };
         options.bytes_per_checksum = bytes.max(header) as u32;
     }
-    if size != Size::Huge && (options.bloom != BloomType::None || size == Size::Many) && !dice.one_in(4) {
+    if size != Size::Huge
+        && size != Size::Crowded
+        && (options.bloom != BloomType::None || size == Size::Many)
+        && !dice.one_in(4)
+    {
         options.bloom_chunk_size = dice.pick(&[128, 128, 1, 256, 384, 1000]);
         // A low rate fills a chunk with few keys.
         if scope.has_any_layout && dice.one_in(2) {

@@ -1,30 +1,49 @@
 //! Picks mutations: each kind of structure as often as the next, and within it each kind of field.
 
-use hfile_format::Structure;
 use hfile_format::fields::FieldValue;
-use hfile_format::unpacked::Unpacked;
+use hfile_format::unpacked::{Unpacked, UnpackedBlock};
+use hfile_format::{Key, Structure};
 
 use super::{Edit, Mutation, TRAILER_FIELDS, Value, header_fields};
 use crate::generate::Dice;
 
 impl Mutation {
+    /// One of the file's structures. Those that few files have, and data blocks, come up most.
+    pub fn structure_of(dice: &mut Dice, file: &Unpacked) -> Structure {
+        let mut structures: Vec<_> = file.blocks.iter().map(|block| block.structure).collect();
+        structures.sort();
+        structures.dedup();
+        let weight = |structure| match structure {
+            Structure::DataBlock => 7,
+            Structure::MetaIndex if file.trailer.meta_block_count == 0 => usize::from(structures.len() == 3),
+            Structure::RootIndex | Structure::FileInfo | Structure::DeleteFamilyBloomMetadata => 1,
+            _ => 3,
+        };
+        let weighted =
+            structures.iter().flat_map(|&structure| std::iter::repeat_n(structure, weight(structure)));
+        dice.pick(&Vec::from_iter(weighted.chain([Structure::Trailer; 2])))
+    }
+
     /// A cut, or flipped bits with no repair: the damage that disks and copies do.
-    pub fn accident(dice: &mut Dice, file: &Unpacked) -> Self {
-        let (structure, block) = place(dice, file);
-        let size = file
-            .blocks
-            .iter()
-            .find(|block| block.structure == structure)
-            .map_or(100, |block| block.origin.size);
-        let at = position(dice, size as usize);
-        let edit = if dice.one_in(6) { Edit::Cut { at } } else { Edit::Flip { at, mask: mask(dice) } };
-        Self { structure, block, edit }
+    pub fn accident(dice: &mut Dice, file: &Unpacked, structure: Structure) -> Self {
+        let (index, block) = block_of(dice, file, structure);
+        let at = match block.map(|block| block.header) {
+            Some(header) if !dice.one_in(3) => {
+                (header.version.header_size() + dice.below(header.stored_size)) as isize
+            }
+            header => position(dice, header.map_or(100, |header| header.block_size())),
+        };
+        let cuts = dice.one_in(if block.is_some() { 8 } else { 2 });
+        Self {
+            structure,
+            block: index,
+            edit: if cuts { Edit::Cut { at } } else { Edit::Flip { at, mask: mask(dice) } },
+        }
     }
 
     /// Damage that a faulty writer could do, and that no checksum reveals.
-    pub fn behind_checksums(dice: &mut Dice, file: &Unpacked) -> Self {
-        let (structure, index) = place(dice, file);
-        let Some(block) = file.blocks.iter().filter(|block| block.structure == structure).nth(index) else {
+    pub fn behind_checksums(dice: &mut Dice, file: &Unpacked, structure: Structure) -> Self {
+        let (index, Some(block)) = block_of(dice, file, structure) else {
             let (name, _) = dice.pick(TRAILER_FIELDS);
             return Self {
                 structure,
@@ -64,7 +83,14 @@ impl Mutation {
                     Some(field) if field.value == FieldValue::Bytes => {
                         let any = dice.bits(8) as u8;
                         let byte = dice.pick(&[0, 1, 0x7f, 0x80, 0xff, any, any]);
-                        Edit::Byte { name: field.name, nth, at: position(dice, field.range.len()), byte }
+                        // A flat key has two lengths of its own.
+                        let (nth, at) = match Key::parse(&block.payload[field.range.clone()]) {
+                            Ok(key) if !dice.one_in(3) => {
+                                (0, dice.pick(&[0, 1, 2 + key.row().len() as isize]))
+                            }
+                            _ => (nth, position(dice, field.range.len())),
+                        };
+                        Edit::Byte { name: field.name, nth, at, byte }
                     }
                     Some(field) => Edit::Number { name: field.name, nth, value: value(dice, field.name) },
                 }
@@ -89,15 +115,14 @@ impl Mutation {
     }
 }
 
-fn place(dice: &mut Dice, file: &Unpacked) -> (Structure, usize) {
-    let mut structures: Vec<_> = file.blocks.iter().map(|block| block.structure).collect();
-    structures.sort();
-    structures.dedup();
-    // Data blocks have the most kinds of field by far.
-    let weight = if structures.contains(&Structure::DataBlock) { 4 } else { 0 };
-    structures.extend(std::iter::repeat_n(Structure::DataBlock, weight).chain([Structure::Trailer]));
-    let structure = dice.pick(&structures);
-    (structure, dice.below(file.blocks.iter().filter(|block| block.structure == structure).count()))
+fn block_of<'a>(
+    dice: &mut Dice,
+    file: &'a Unpacked,
+    structure: Structure,
+) -> (usize, Option<&'a UnpackedBlock>) {
+    let blocks: Vec<_> = file.blocks.iter().filter(|block| block.structure == structure).collect();
+    let index = dice.below(blocks.len());
+    (index, blocks.get(index).copied())
 }
 
 /// Near the start, near the end, or anywhere.

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::ops::Range;
 
 use super::{Demand, FILE, PlainFiles, REQUESTS, Reproducer};
-use crate::{Identity, Target, Trial, Verdict};
+use crate::{Identity, Query, Target, Trial, Verdict};
 
 const MAX_CELLS: usize = 20;
 const MAX_BYTES: usize = 512;
@@ -77,9 +77,13 @@ impl Reproducer {
                 let Ok(reader) = file.open() else { return Vec::new() };
                 let mut cursor = reader.cursor();
                 index.iter().flat_map(|index| 0..=*index).for_each(|_| drop(cursor.next_cell()));
-                let (what, range) = match cursor.current_block() {
-                    Some(block) => ("The expected cell's data block", block.offset..block.end()),
-                    None => ("The file up to its trailer", 0..reader.blocks().end),
+                let data_end = reader.trailer().load_on_open_offset;
+                let (what, range) = match (cursor.current_block(), query) {
+                    (Some(block), _) => ("The expected cell's data block", block.offset..block.end()),
+                    (None, Some(Query::Info)) => {
+                        ("The root index and the file info", data_end..reader.blocks().end)
+                    }
+                    (None, _) => ("The blocks before the root index", 0..data_end),
                 };
                 let dump = hex_dump(&file.bytes, range.start as usize..range.end as usize);
                 vec![heading, format!("{what}. `hfile layout {FILE}` names every field."), dump]

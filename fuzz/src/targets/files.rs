@@ -121,7 +121,13 @@ pub fn bloom(input: &[u8]) {
     };
     let cell = |&(row, is_other_family, qualifier, is_marker): &(&[u8], bool, &[u8], bool)| {
         let cell_type = if is_marker { CellType::DELETE_FAMILY } else { CellType::PUT };
-        let key = OwnedKey::new(row, if is_other_family { b"g" } else { b"f" }, qualifier, 1, cell_type);
+        let key = OwnedKey::new(
+            row,
+            if is_other_family && options.bloom != BloomType::RowCol { b"g" } else { b"f" },
+            qualifier,
+            1,
+            cell_type,
+        );
         key.ok().map(|key| OwnedCell::new(key, ""))
     };
     let mut cells: Vec<_> = filter.keys.iter().filter_map(cell).collect();

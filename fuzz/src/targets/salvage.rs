@@ -65,7 +65,8 @@ fn save(bytes: &[u8]) -> Result<(Outcome, Vec<OwnedCell>)> {
 
 fn survive_accident(dice: &mut Dice, bytes: &[u8], reader: &Reader, cells: &[OwnedCell]) {
     let file = Unpacked::new(bytes, &read_options()).expect("a sound file comes apart");
-    let mutation = Mutation::accident(dice, &file);
+    let structure = Mutation::structure_of(dice, &file);
+    let mutation = Mutation::accident(dice, &file, structure);
     let Some(mutant) = mutation.apply(bytes, &file) else { return };
     let saved = save(&mutant.bytes).map(|(_, cells)| cells).unwrap_or_default();
     // Without the file info and the trailer, how to read the cells is a guess.

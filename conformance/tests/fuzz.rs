@@ -1,0 +1,197 @@
+//! The fuzzer finds planted bugs, shrinks them, tells them apart, and leaves a sound implementation alone.
+
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use hfile_conformance::fuzz::{Campaign, FindingId, Summary};
+use hfile_conformance::regression::{Reproducer, keep};
+use hfile_conformance::shrink::shrink_file;
+use hfile_conformance::{
+    Adapter, DEFAULT_TIMEOUT, Outcome, Query, Reference, Refusal, Replies, Request, Secrets, Session, Target,
+    Trial, judge,
+};
+use hfile_format::{Encoding, OwnedCell, Reader};
+
+type Bug = fn(&mut Reference, &Request, &mut Replies<'_>) -> Result<(), Refusal>;
+
+struct Buggy(Reference, Bug);
+
+impl Adapter for Buggy {
+    fn answer(&mut self, request: &Request, replies: &mut Replies<'_>) -> Result<(), Refusal> {
+        (self.1)(&mut self.0, request, replies)
+    }
+}
+
+fn with(bug: Bug) -> Target {
+    Target::in_process(move || Buggy(Reference::default(), bug))
+}
+
+/// Scans, with `change` applied to the cells of a file in this encoding.
+fn scan_with(
+    (encoding, change): (Encoding, fn(&mut OwnedCell)),
+    reference: &mut Reference,
+    request: &Request,
+    replies: &mut Replies<'_>,
+) -> Result<(), Refusal> {
+    if let Request::File { path, query: Query::Scan } = request
+        && let Some(reader) =
+            Reader::open(path).ok().filter(|reader| reader.cell_shape().encoding == encoding)
+    {
+        let mut cursor = reader.cursor();
+        while let Some(mut cell) = cursor.next_cell()?.map(|cell| cell.to_owned()) {
+            change(&mut cell);
+            replies.cell(cell.as_cell())?;
+        }
+        return Ok(());
+    }
+    reference.answer(request, replies)
+}
+
+const CUTS_VALUES: Bug = |reference, request, replies| {
+    scan_with((Encoding::Diff, |cell| cell.value.truncate(127)), reference, request, replies)
+};
+
+fn campaign(target: Target, out: &Path) -> Campaign {
+    Campaign {
+        target,
+        seed: 1,
+        duration: Duration::from_secs(600),
+        max_inputs: 20_000,
+        threads: 1,
+        timeout: DEFAULT_TIMEOUT,
+        fail_fast: true,
+        is_strict: false,
+        baseline: Vec::new(),
+        out: out.to_owned(),
+    }
+}
+
+fn ids(summary: &Summary) -> Vec<String> {
+    summary.findings.iter().map(|finding| finding.id.to_string()).collect()
+}
+
+/// Loads a finding, and checks that it tells the bug from the reference.
+fn replay(folder: &Path, buggy: &Target) -> Trial {
+    let trial = Reproducer::load(folder).unwrap().trial;
+    let outcome =
+        |target| judge(&mut Session::start(target, DEFAULT_TIMEOUT).unwrap(), &trial).unwrap().outcome;
+    assert!(outcome(buggy).is_failure());
+    assert_eq!(outcome(&Target::reference()), Outcome::Pass);
+    trial
+}
+
+#[test]
+fn the_reference_has_no_findings() {
+    let out = tempfile::tempdir().unwrap();
+    let campaign = Campaign {
+        max_inputs: 2000,
+        threads: 2,
+        is_strict: true,
+        ..campaign(Target::reference(), out.path())
+    };
+    let summary = campaign.run(drop).unwrap();
+    assert_eq!(ids(&summary), [""; 0]);
+    assert!(summary.progress.compared >= 2000 && fs::read_dir(out.path()).unwrap().next().is_none());
+}
+
+#[test]
+fn a_wrong_answer_shrinks_to_its_edge_and_is_kept() {
+    let out = tempfile::tempdir().unwrap();
+    let summary = campaign(with(CUTS_VALUES), out.path()).run(drop).unwrap();
+    assert_eq!(ids(&summary), ["read/scan/wrong+encoding=DIFF+long-value"]);
+    let kept = keep(&summary.findings[0].folder, out.path(), "cut-value", "a test").unwrap();
+    let Trial::Read(trial) = replay(&kept, &with(CUTS_VALUES)) else { panic!("it is no read") };
+    assert_eq!(trial.file.model.cells.iter().map(|cell| cell.value.len()).collect::<Vec<_>>(), [128]);
+    assert!(trial.file.bytes.len() < 5000);
+    let report = fs::read_to_string(kept.join("report.md")).unwrap();
+    for part in ["scan\tfile.hfile", "has a wrong value", "`cursor.scan` (must)", "DATABLKE", "hfile replay"]
+    {
+        assert!(report.contains(part), "{part} is not in {report}");
+    }
+    assert!(keep(&kept, out.path(), "cut-value", "twice").is_err());
+    assert!(keep(&kept, out.path(), "../elsewhere", "a test").is_err());
+}
+
+#[test]
+fn a_known_finding_does_not_hide_another() {
+    let both: Bug = |reference, request, replies| match request {
+        Request::File { path, .. }
+            if Reader::open(path).is_ok_and(|file| file.cell_shape().encoding == Encoding::Prefix) =>
+        {
+            scan_with((Encoding::Prefix, |cell| cell.value.push(0)), reference, request, replies)
+        }
+        _ => CUTS_VALUES(reference, request, replies),
+    };
+    let out = tempfile::tempdir().unwrap();
+    let baseline = vec![FindingId::parse("read/scan/wrong+encoding=PREFIX")];
+    let summary = Campaign { baseline, ..campaign(with(both), out.path()) }.run(drop).unwrap();
+    assert_eq!(ids(&summary), ["read/scan/wrong+encoding=DIFF+long-value"]);
+    assert!(summary.known[0].1 > 0);
+}
+
+#[test]
+fn a_writer_that_takes_cells_out_of_order_is_found() {
+    let target = with(|reference, request, replies| match (reference.answer(request, replies), request) {
+        (Err(Refusal::Reject(_)), Request::Write { .. }) => Ok(()),
+        (answered, _) => answered,
+    });
+    let out = tempfile::tempdir().unwrap();
+    let summary = campaign(target.clone(), out.path()).run(drop).unwrap();
+    assert_eq!(ids(&summary), ["write/out-of-order/wrong"]);
+    assert!(
+        matches!(replay(&summary.findings[0].folder, &target), Trial::Write(trial) if trial.cells.len() == 2)
+    );
+}
+
+const TRUSTS_LEAVES: Bug = |reference, request, replies| match reference.answer(request, replies) {
+    Err(Refusal::Reject(text)) if text.contains("leaf index") && text.contains("[index.non-root]") => {
+        Err(Refusal::Fault("<b>out of\x1b[31m bounds\n# heading".into()))
+    }
+    answered => answered,
+};
+
+#[test]
+fn a_fault_behind_repaired_checksums_is_found() {
+    let out = tempfile::tempdir().unwrap();
+    let summary = campaign(with(TRUSTS_LEAVES), out.path()).run(drop).unwrap();
+    assert_eq!(ids(&summary), ["damage/leaf-index/unrevealed/fault"]);
+    let folder = &summary.findings[0].folder;
+    assert!(
+        matches!(replay(folder, &with(TRUSTS_LEAVES)), Trial::Damage(trial) if trial.intact.file.model.cells.len() <= 4)
+    );
+    let report = fs::read_to_string(folder.join("report.md")).unwrap();
+    assert!(
+        !report.contains('\x1b')
+            && report.lines().filter(|line| line.contains("<b>")).all(|line| line.starts_with("    "))
+    );
+}
+
+#[test]
+fn a_users_file_shrinks_whether_or_not_the_writer_can_imitate_it() {
+    let in_prefix_tree: Bug = |reference, request, replies| {
+        scan_with((Encoding::PrefixTree, |cell| cell.value.clear()), reference, request, replies)
+    };
+    let in_diff: Bug = |reference, request, replies| {
+        scan_with((Encoding::Diff, |cell| cell.value.clear()), reference, request, replies)
+    };
+    for (bug, encoding, most_cells) in [(in_diff, "DIFF", 1), (in_prefix_tree, "PREFIX_TREE", 40)] {
+        let files = hfile_golden::files().iter().filter(|file| file.option("encoding") == Some(encoding));
+        let file = files
+            .filter(|file| file.option("block_size").is_some())
+            .max_by_key(|file| file.info.count)
+            .unwrap();
+        let out = tempfile::tempdir().unwrap();
+        let time = Duration::from_secs(600);
+        let shrink = |target| {
+            shrink_file(target, DEFAULT_TIMEOUT, file.bytes().to_vec(), Secrets::default(), time, out.path())
+        };
+        let (reference, buggy) = (Target::reference(), with(bug));
+        assert!(shrink(&reference).unwrap().is_none());
+        let Trial::Read(trial) = replay(&shrink(&buggy).unwrap().unwrap().folder, &buggy) else {
+            panic!("it is no read")
+        };
+        let cells = trial.file.model.cells.len();
+        assert!(cells <= most_cells && 2 * cells < file.cells().len(), "{}: {cells} cells", file.name);
+    }
+}
