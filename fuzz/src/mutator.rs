@@ -44,6 +44,7 @@ fn change(dice: &mut Dice, input: &[u8], mutate_bytes: MutateBytes) -> Option<Ve
         buffer
     };
     let (bytes, moves) = script::split(input);
+    let bytes = &bytes[..];
     let unpacked = match dice.below(16) {
         0 => return Some(script::join(bytes, &mutated(moves, 32))),
         1 => None,

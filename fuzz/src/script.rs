@@ -4,21 +4,28 @@ use hfile_conformance::generate::{self, Dice};
 use hfile_conformance::recipe::Recipe;
 use hfile_format::{Cell, Direction, OwnedCell, OwnedKey, Reader, Result};
 
-/// Ends an input that has a script after its file, and the script's length before this.
-const MARK: &[u8] = b"MOVES";
+/// Ends an input of the form `file | script | script length (1) | zeros left out (2) | MARK`.
+const MARK: &[u8] = b"SCRIPT";
 
 /// The file and the script in an input. Any HFile is an input too.
-pub fn split(input: &[u8]) -> (&[u8], &[u8]) {
-    let parts = input
-        .strip_suffix(MARK)
-        .and_then(<[u8]>::split_last)
-        .and_then(|(length, rest)| rest.split_at_checked(rest.len().checked_sub(usize::from(*length))?));
-    parts.unwrap_or((input, b""))
+pub fn split(input: &[u8]) -> (Vec<u8>, &[u8]) {
+    let parts = input.strip_suffix(MARK).and_then(|rest| {
+        let (rest, &[length, high, low]) = rest.split_last_chunk()?;
+        let (file, script) = rest.split_at_checked(rest.len().checked_sub(length.into())?)?;
+        let (start, version) = file.split_last_chunk::<4>()?;
+        let zeros = vec![0; usize::from(u16::from_be_bytes([high, low])) % 4096];
+        Some(([start, &zeros, version].concat(), script))
+    });
+    parts.unwrap_or_else(|| (input.to_vec(), b""))
 }
 
+/// Leaves out the trailer's padding, which is most of a small file.
 pub fn join(file: &[u8], script: &[u8]) -> Vec<u8> {
+    let Some((start, version)) = file.split_last_chunk::<4>() else { return file.to_vec() };
+    let zeros = start.iter().rev().take(4095).take_while(|&&byte| byte == 0).count();
     let script = &script[..script.len().min(255)];
-    [file, script, &[script.len() as u8], MARK].concat()
+    let lengths = [script.len() as u8, (zeros >> 8) as u8, zeros as u8];
+    [&start[..start.len() - zeros], version, script, &lengths, MARK].concat()
 }
 
 /// The cells that a scan gives, and how it ends. A few bytes can stand for very many, so it may stop early.

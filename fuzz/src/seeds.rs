@@ -9,6 +9,7 @@ use hfile_format::unpacked::{Unpacked, UnpackedBlock};
 use hfile_format::{AesKey, ReadOptions, Structure, Version};
 use hfile_golden::GoldenFile;
 
+use crate::script;
 use crate::targets::{read_options, shape_code};
 
 /// The longest input worth its time.
@@ -26,7 +27,7 @@ pub fn of(target: &str) -> BTreeSet<Vec<u8>> {
         let file =
             Unpacked::new(bytes, &ReadOptions { master_key, ..read_options() }).expect("HBase wrote it");
         match target {
-            "file" | "salvage" | "family" => seeds.extend([bytes.to_vec()]),
+            "file" | "salvage" | "family" => seeds.extend([script::join(bytes, b"")]),
             "protocol" => seeds.extend(conversation(golden).ok()),
             "trailer" => {
                 let (fields, version) = bytes[bytes.len() - file.trailer.version.trailer_size()..]

@@ -64,11 +64,11 @@ fn the_mutator_gets_past_the_checksums() {
             size
         });
         let (file, _) = script::split(&buffer[..size]);
-        let report = verify(file.to_vec(), &read_options(), 1);
+        let report = verify(file.clone(), &read_options(), 1);
         damaged += usize::from(!report.is_sound());
         by_checksum +=
             usize::from(report.worst().is_some_and(|worst| worst.error.rule() == Some(Rule::BlockChecksum)));
-        opened += usize::from(Reader::new(file.to_vec(), &read_options()).is_ok());
+        opened += usize::from(Reader::new(file.clone(), &read_options()).is_ok());
     }
     assert!(damaged > 250 && by_checksum < 50 && opened > 250, "{damaged} {by_checksum} {opened}");
 }

@@ -21,6 +21,7 @@ pub fn family(input: &[u8]) {
         assert_eq!(Reference::decode(&reference.encode()).ok(), Some(reference));
     }
     let (bytes, moves) = script::split(input);
+    let bytes = &bytes[..];
     if hfile_format::Trailer::locate(bytes).is_ok() {
         memory::within(2 * memory::file(bytes), || {
             of_any_file(&mut Dice::from_bytes(moves.to_vec()), root.path(), bytes)

@@ -15,6 +15,7 @@ use crate::{memory, script};
 /// Input: a file, and perhaps a script of moves. If the verifier passes it, every way to read it must agree.
 pub fn file(input: &[u8]) {
     let (bytes, moves) = script::split(input);
+    let bytes = &bytes[..];
     memory::within(memory::file(bytes), || {
         let Ok(reader) = Reader::new(bytes.to_vec(), &read_options()) else { return };
         let dice = &mut Dice::from_bytes(moves.to_vec());

@@ -18,6 +18,7 @@ use crate::{memory, script};
 /// file with checksums it must be the old cells, less only those of the block that was hit.
 pub fn salvage(input: &[u8]) {
     let (bytes, script) = script::split(input);
+    let bytes = &bytes[..];
     // A file with no trailer is tried with every codec.
     memory::within(memory::file(bytes).saturating_add(64 << 20), || {
         let mut end = 0;
