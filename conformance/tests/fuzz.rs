@@ -170,17 +170,15 @@ fn a_fault_behind_repaired_checksums_is_found() {
 #[test]
 fn a_users_file_shrinks_whether_or_not_the_writer_can_imitate_it() {
     let in_prefix_tree: Bug = |reference, request, replies| {
-        scan_with((Encoding::PrefixTree, |cell| cell.value.clear()), reference, request, replies)
+        scan_with((Encoding::PrefixTree, |cell| cell.value.push(0)), reference, request, replies)
     };
     let in_diff: Bug = |reference, request, replies| {
-        scan_with((Encoding::Diff, |cell| cell.value.clear()), reference, request, replies)
+        scan_with((Encoding::Diff, |cell| cell.value.push(0)), reference, request, replies)
     };
-    for (bug, encoding, most_cells) in [(in_diff, "DIFF", 1), (in_prefix_tree, "PREFIX_TREE", 40)] {
-        let files = hfile_golden::files().iter().filter(|file| file.option("encoding") == Some(encoding));
-        let file = files
-            .filter(|file| file.option("block_size").is_some())
-            .max_by_key(|file| file.info.count)
-            .unwrap();
+    for (bug, name, most_cells) in
+        [(in_diff, "2.6.4/encoding-diff", 1), (in_prefix_tree, "1.7.2/v3.0-prefix-tree-trie-many-blocks", 20)]
+    {
+        let file = hfile_golden::file(name).unwrap();
         let out = tempfile::tempdir().unwrap();
         let time = Duration::from_secs(600);
         let shrink = |target| {

@@ -133,7 +133,14 @@ impl<'a> Shrinker<'a> {
                 }
             }
         }
-        if input == before { Ok(input) } else { self.shrink(input) }
+        if input == before {
+            return Ok(input);
+        }
+        // If the input now needs less than it did, the substitute has a bug of its own.
+        let plainest = self.shrink(input)?;
+        let needs =
+            |input: &Input| (input.recipe.cells.len(), input.trial().map(|trial| input.traits(&trial).len()));
+        Ok(if needs(&plainest) == needs(&before) { plainest } else { before })
     }
 
     /// Makes blocks end after given cells and not at a size, so that they stay apart as the cells shrink.
