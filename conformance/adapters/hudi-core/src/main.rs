@@ -38,9 +38,7 @@ impl From<HFileError> for Failure {
             HFileError::UnsupportedVersion { .. }
             | HFileError::UnsupportedCompression(_)
             | HFileError::UnsupportedMvccTimestamp => "unsupported",
-            HFileError::DecompressionError(ref text) if text.ends_with("not yet supported") => {
-                "unsupported"
-            }
+            HFileError::DecompressionError(ref text) if text.ends_with("not yet supported") => "unsupported",
             _ => "reject",
         };
         Self(status, error.to_string())
@@ -80,9 +78,7 @@ fn main() -> io::Result<()> {
 
 fn panic_message(panic: &dyn std::any::Any) -> &str {
     let formatted = panic.downcast_ref::<String>().map(String::as_str);
-    formatted
-        .or(panic.downcast_ref().copied())
-        .unwrap_or("panic")
+    formatted.or(panic.downcast_ref().copied()).unwrap_or("panic")
 }
 
 fn serve(request: &[&str], out: &mut impl Write) -> Result {
@@ -133,11 +129,7 @@ fn row_started_by(key: &[u8]) -> Option<&[u8]> {
 
 /// Steps to the next cell. A lookup of a row before it would be a backward seek of our own making.
 fn step(reader: &mut HFileReader) -> Result<Option<KeyValue>> {
-    Ok(if reader.next()? {
-        reader.get_key_value()?
-    } else {
-        None
-    })
+    Ok(if reader.next()? { reader.get_key_value()? } else { None })
 }
 
 fn is_past(cell: Option<&KeyValue>, row: &Utf8Key) -> bool {
