@@ -67,6 +67,12 @@ impl BloomKeys {
         }
     }
 
+    /// Whether rows go into it uncut.
+    #[inline(always)]
+    pub(crate) fn is_whole(self) -> bool {
+        matches!(self, Self::ROWS | Self::RowColumn)
+    }
+
     /// Whether two keys that differ in this way can have different Bloom keys. Only prefixes then may not.
     #[inline(always)]
     pub(crate) fn may_change(self, difference: Difference) -> bool {

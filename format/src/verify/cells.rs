@@ -43,12 +43,18 @@ fn check_cells(reader: &Reader, block: &DataBlock, offset: u64) -> CheckedBlock 
     };
     block.check_redundancy(reader.cell_shape()).unwrap_or_else(&mut report);
     let comparator = reader.comparator();
-    let mut general = reader.bloom_filter().map(|filter| Probed::new(filter, Rule::BloomKeys));
+    let (first_key, last_key) = (block.cell(0).key, block.cell(block.len() - 1).key);
+    let probed = |filter, rule| Probed {
+        filter,
+        prober: BloomProber::between(reader, filter, first_key, last_key),
+        rule,
+        failed: false,
+    };
+    let mut general = reader.bloom_filter().map(|filter| probed(filter, Rule::BloomKeys));
     let mut markers =
-        reader.delete_family_bloom_filter().map(|filter| Probed::new(filter, Rule::BloomDeleteFamily));
+        reader.delete_family_bloom_filter().map(|filter| probed(filter, Rule::BloomDeleteFamily));
     let mut summary = CellSummary::default();
     let mut bloom_key_changes = 0;
-    let first_key = block.cell(0).key;
     let mut previous = first_key;
     for (index, cell) in block.cells().enumerate() {
         let key = cell.key;
@@ -69,8 +75,9 @@ fn check_cells(reader: &Reader, block: &DataBlock, offset: u64) -> CheckedBlock 
             report(error.about(key));
         }
         if let Some(probed) = &mut general {
-            let changed = probed.filter.keys.may_change(difference)
-                && changes_bloom_key(probed.filter.keys, previous, key);
+            let keys = probed.filter.keys;
+            let changed =
+                keys.may_change(difference) && (keys.is_whole() || changes_bloom_key(keys, previous, key));
             bloom_key_changes += u64::from(changed);
             if changed || index == 0 {
                 probed.check(reader, key).unwrap_or_else(&mut report);
@@ -83,7 +90,7 @@ fn check_cells(reader: &Reader, block: &DataBlock, offset: u64) -> CheckedBlock 
     }
     CheckedBlock {
         first_key: first_key.to_owned(),
-        last_key: previous.to_owned(),
+        last_key: last_key.to_owned(),
         summary,
         bloom_key_changes,
         errors,
@@ -113,11 +120,7 @@ struct Probed<'a> {
     failed: bool,
 }
 
-impl<'a> Probed<'a> {
-    fn new(filter: &'a BloomFilter, rule: Rule) -> Self {
-        Self { filter, prober: BloomProber::default(), rule, failed: false }
-    }
-
+impl Probed<'_> {
     #[inline]
     fn check(&mut self, reader: &Reader, key: Key<'_>) -> Result<()> {
         // A damaged chunk is not read again for every cell.

@@ -85,7 +85,7 @@ impl<W: Write> Writer<W> {
         if let Some(bloom) = &mut self.general_bloom
             && bloom.keys().may_change(difference)
         {
-            bloom.add(key, matches!(bloom.keys(), BloomKeys::ROWS | BloomKeys::RowColumn));
+            bloom.add(key, bloom.keys().is_whole());
         }
         if let (Some(bloom), true) = (&mut self.delete_family_bloom, key.cell_type().is_family_marker()) {
             bloom.add(key, false);

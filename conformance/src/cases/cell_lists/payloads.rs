@@ -39,7 +39,7 @@ pub(in crate::cases) fn overlaps() -> Vec<OwnedCell> {
 pub(in crate::cases) fn far_matches() -> Vec<OwnedCell> {
     let distances = [
         255, 256, 257, 2047, 2048, 2049, 16_383, 16_384, 16_385, 32_767, 32_768, 32_769, 49_151, 49_152,
-        65_400, 65_535,
+        65_400, 65_535, 65_536, 70_000, 140_000,
     ];
     // A run between the two keeps the first in the compressor's table.
     with_values(

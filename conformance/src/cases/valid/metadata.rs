@@ -114,6 +114,16 @@ fn trailer(catalog: &mut Catalog) {
             Ok(packed.bytes)
         });
     });
+    // Only 0.94 has this order, for the table that lists the catalog's own regions.
+    let root_rows = || {
+        let in_root =
+            |cell: &OwnedCell| put([b".META.,", cell.key.as_key().row(), b",1"].concat(), &cell.value);
+        catalog_rows().iter().map(in_root).collect()
+    };
+    let root = Plan::new("version=2.0 comparator=root block_size=300", root_rows);
+    catalog.should(|catalog| {
+        catalog.read("trailer/root-order", Rule::OrderMeta, &[Verb::Scan, Verb::Get], &root)
+    });
     // Releases differ on the order that these stand for. The rows here have the same order either way.
     for class in ["KeyValue$RawBytesComparator", "util.Bytes$ByteArrayComparator"] {
         catalog.should(|catalog| {
