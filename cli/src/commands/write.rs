@@ -41,7 +41,8 @@ pub struct Args {
 pub fn run(args: Args, global: &Global) -> Result<Status> {
     let keys = args.keys.read_options()?;
     let mut options = WriteOptions { threads: global.threads(), ..settings(&args, &keys)? };
-    let inputs: Vec<&Path> = args.like.iter().chain([&args.from]).map(PathBuf::as_path).collect();
+    let from = if args.from == Path::new("-") { Path::new("/dev/stdin") } else { &args.from };
+    let inputs: Vec<&Path> = args.like.as_deref().into_iter().chain([from]).collect();
     let start = |options: &WriteOptions| -> Result<(OutputFile, Writer<File>)> {
         let output = args.force.create(&args.output, &inputs)?;
         let writer = Writer::new(output.file().try_clone()?, options)?;
