@@ -280,6 +280,22 @@ fn descriptions(catalog: &mut Catalog) {
             if is_negative_count { catalog.should(declare) } else { declare(catalog) }
         }
     }
+    // A reader can take these for an index block with fewer entries.
+    for (structure, chunk_size) in [(Structure::LeafIndex, 150), (Structure::IntermediateIndex, 1)] {
+        let plan = Plan::new(format!("block_size=1 index_chunk_size={chunk_size}"), || rows(40));
+        for name in ["entry count", "entry offset"] {
+            let edit = move |file| set(file, structure, Which::Middle, name, |_| 0);
+            catalog.should(|catalog| {
+                catalog.damage(
+                    format!("{structure}/{name}/zero"),
+                    Rule::IndexNonRoot,
+                    &[Verb::Seek],
+                    &plan,
+                    edit,
+                )
+            });
+        }
+    }
     let bloom = Plan::new("bloom=ROW", || rows(18));
     for (name, number) in
         [("hash type", 7), ("hash type", -1), ("version", 9), ("total bytes", 0), ("total bytes", i64::MAX)]
