@@ -4,12 +4,14 @@
 source .ci/install.sh
 
 need_apt shellcheck shellcheck
+need_conda cargo-deny cargo-deny
 need_pip ruff ruff
 need_pip mypy mypy
-cargo fmt --version >/dev/null 2>&1 && cargo clippy --version >/dev/null 2>&1 || rustup component add rustfmt clippy
+{ cargo fmt --version && cargo clippy --version; } || rustup component add rustfmt clippy
 
 git ls-files -z '*.rs' | xargs -0 rustfmt --edition 2024 --check
 cargo clippy --workspace --all-targets -- -D warnings
+cargo-deny check licenses
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
 ruff check
 ruff format --check

@@ -5,7 +5,7 @@ need_apt mvn maven openjdk-17-jdk-headless
 
 # Fetching and compiling must not count against the test's patience.
 scripts/hbase.sh 2.6.4 classpath >/dev/null
-HISTORIES=0..500 cargo test -p hfile-conformance --test region_histories -- --ignored --nocapture
+HISTORIES=0..500 cargo test --workspace --test region_histories -- --ignored --nocapture
 
 # The benchmark's HBase half sees the same cells in a scan and in a compaction.
 family=$(dirname "$(find golden/data/server/flushed -type f | sort | head -1)")

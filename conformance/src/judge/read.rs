@@ -58,8 +58,6 @@ pub(super) fn judge_damage(session: &mut Session, trial: &DamageTrial) -> Result
                 let ended = Verdict::of_end(end.clone());
                 Verdict {
                     message: format!("on the damaged file, in place of a refusal: {}", ended.message),
-                    // A reader need not notice every damage, but none may break it.
-                    level: matches!(ended.outcome, Outcome::Crash | Outcome::Fault).then_some(Level::Must),
                     ..ended
                 }
             }

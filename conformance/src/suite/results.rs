@@ -81,10 +81,12 @@ impl CaseResult {
         let Verdict { outcome, level, rule, aspect, message, request, expected, found, place, log, .. } =
             verdict;
         let features: std::collections::BTreeSet<_> = features.iter().collect();
+        // A reader need not notice every damage, but none may break it.
+        let is_broken = case.id.starts_with("damage/") && matches!(outcome, Outcome::Crash | Outcome::Fault);
         Self {
             id: case.id.clone(),
             outcome,
-            level: level.unwrap_or(case.level),
+            level: if is_broken { Level::Must } else { level.unwrap_or(case.level) },
             rule: rule.unwrap_or(case.rule).to_string(),
             standing: Standing::Fine,
             features: features.into_iter().map(Feature::to_string).collect(),

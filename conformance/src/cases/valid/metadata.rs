@@ -216,6 +216,17 @@ fn summaries(catalog: &mut Catalog) {
             &Plan::new("", among),
         );
     }
+    let plan = Plan::new("", || rows(3));
+    catalog.read_edited(
+        "file-info/index-encoding-of-none",
+        Rule::EncodingId,
+        &[Verb::Scan],
+        &plan,
+        |mut file: Unpacked| {
+            file.edit_file_info(|info| info.set_raw(hfile_format::info_keys::INDEX_BLOCK_ENCODING, "NONE"))?;
+            Ok(file.pack()?.bytes)
+        },
+    );
     for time in [1, NOW, i64::MAX] {
         catalog.read_and_write(
             format!("file-info/created-at-{time}"),
