@@ -4,14 +4,15 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use hfile_conformance::fuzz::{Campaign, FindingId, Summary};
+use hfile_conformance::fuzz::{Campaign, FindingId, Input, Summary};
+use hfile_conformance::recipe::Recipe;
 use hfile_conformance::regression::{Reproducer, keep};
 use hfile_conformance::shrink::shrink_file;
 use hfile_conformance::{
     Adapter, DEFAULT_TIMEOUT, Outcome, Query, Reference, Refusal, Replies, Request, Secrets, Session, Target,
     Trial, judge,
 };
-use hfile_format::{Encoding, OwnedCell, Reader};
+use hfile_format::{Comparator, Encoding, OwnedCell, Reader};
 
 type Bug = fn(&mut Reference, &Request, &mut Replies<'_>) -> Result<(), Refusal>;
 
@@ -128,6 +129,15 @@ fn a_known_finding_does_not_hide_another() {
     let summary = Campaign { baseline, ..campaign(with(both), out.path()) }.run(drop).unwrap();
     assert_eq!(ids(&summary), ["read/scan/wrong+encoding=DIFF+long-value"]);
     assert!(summary.known[0].1 > 0);
+}
+
+#[test]
+fn shrinking_cannot_make_a_lookup_whose_rows_descend() {
+    let rows = vec![b"a,,".to_vec(), b"a+,,".to_vec()];
+    let mut input = Input { recipe: Recipe::default(), queries: vec![Query::Get(rows)], mutation: None };
+    assert!(input.trial().is_none());
+    input.recipe.options.comparator = Comparator::Meta;
+    assert!(input.trial().is_some());
 }
 
 #[test]

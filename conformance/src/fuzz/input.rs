@@ -6,6 +6,7 @@ use std::fmt;
 use hfile_format::unpacked::Unpacked;
 use hfile_format::{OwnedCell, Rule, WriteOptions};
 
+use crate::generate::longest_tags;
 use crate::mutate::{Mutant, Mutation};
 use crate::recipe::Recipe;
 use crate::{DamageTrial, Query, ReadTrial, Trial, WriteTrial};
@@ -32,9 +33,18 @@ impl Input {
         Self { recipe, queries: Vec::new(), mutation: None }
     }
 
-    /// `None` if the recipe gives no file, or the mutation finds no place in it.
+    /// `None` if the recipe gives no file, the mutation finds no place in it, or a failure would prove nothing.
     pub fn trial(&self) -> Option<Trial> {
         let Recipe { cells, options, .. } = &self.recipe;
+        // Taking a setting away can change the order of rows, and the longest tags that HBase reads.
+        let ascend = |rows: &[Vec<u8>]| {
+            rows.is_sorted_by(|left, right| options.comparator.compare_rows(left, right).is_lt())
+        };
+        if self.queries.iter().any(|query| matches!(query, Query::Get(rows) if !ascend(rows)))
+            || cells.iter().any(|cell| cell.tags.len() > longest_tags(options))
+        {
+            return None;
+        }
         if self.queries.is_empty() {
             options.check().ok()?;
             let (cells, options, must_refuse) = (cells.clone(), options.clone(), !self.is_sorted());

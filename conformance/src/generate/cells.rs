@@ -145,8 +145,7 @@ impl Style {
             tag_pool: Vec::new(),
             tag_counts: vec![0],
             tag_turn: 0,
-            // HBase reads the length of an unencoded tag area as signed.
-            max_tags_bytes: if options.encoding.is_delta() { MAX_TAGS_BYTES } else { i16::MAX as usize },
+            max_tags_bytes: longest_tags(options),
         };
         if has_tags {
             style.choose_tags(dice, size);
@@ -265,6 +264,11 @@ impl Style {
         let key = key(comparator, row, &self.family, &qualifier, timestamp, cell_type);
         OwnedCell { key, value, tags, sequence_id }
     }
+}
+
+/// The longest tag area that HBase reads back. It takes the length of an unencoded one as signed.
+pub(crate) fn longest_tags(options: &WriteOptions) -> usize {
+    if options.encoding.is_delta() { MAX_TAGS_BYTES } else { i16::MAX as usize }
 }
 
 /// A key whose row is made to suit the format and the order.

@@ -11,6 +11,7 @@ mod probes;
 mod settings;
 
 pub use cells::cells;
+pub(crate) use cells::longest_tags;
 pub use dice::Dice;
 use hfile_format::{Compression, Encoding, Encryption, OwnedCell, WriteOptions};
 pub use probes::{get_rows, meta_name, seek_keys};
