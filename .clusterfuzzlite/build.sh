@@ -2,7 +2,7 @@
 # Builds every fuzz target into $OUT, with its seeds and limits. The builder sets the sanitizer's flags.
 set -euo pipefail
 
-CARGO_PROFILE_RELEASE_LTO=off cargo fuzz build --release --debug-assertions --codegen-units 16 "$@"
+cargo fuzz build --release --debug-assertions --codegen-units 16 "$@"
 for target in $(cargo fuzz list); do
   cp "${CARGO_TARGET_DIR:-target}/x86_64-unknown-linux-gnu/release/$target" "$OUT/"
   python3 -m zipfile -c "$OUT/${target}_seed_corpus.zip" "corpus/seeds/$target"/*

@@ -3,7 +3,7 @@
 
 A job is a cargo-fuzz target, `hbase` (HBase 2.6.4 through its adapter) or `coverage`. The corpora and the open
 findings stay in the state folder between runs. Exit status 1: a job did not run, our own code has an open finding,
-or HBase has a new one.
+or HBase has a new one. HFILE names a built `hfile`.
 """
 
 import argparse
@@ -65,9 +65,9 @@ def build(target: str, options: argparse.Namespace) -> Path:
     """The target's program. With AddressSanitizer, the C codecs are built with it too."""
     output = ROOT / "target" / f"fuzz-{options.sanitizer}"
     profile = ["--dev"] if options.dev else ["--release", "--debug-assertions", "--codegen-units=16"]
-    variables = {"CARGO_PROFILE_RELEASE_LTO": "off"}
+    variables = {}
     if options.sanitizer == "address":
-        variables |= {"RUSTUP_TOOLCHAIN": "nightly", "CC": "clang", "CFLAGS": "-fsanitize=address"}
+        variables = {"RUSTUP_TOOLCHAIN": "nightly", "CC": "clang", "CFLAGS": "-fsanitize=address"}
     words = ["--sanitizer", options.sanitizer, "--target-dir", str(output), *profile, target]
     run("cargo", "fuzz", "build", *words, check=True, **variables)
     return next(output.glob(f"*/{'debug' if options.dev else 'release'}/{target}"))
@@ -143,10 +143,12 @@ def fuzz_target(result: Result, options: argparse.Namespace) -> None:
 
 
 def fuzz_hbase(result: Result, options: argparse.Namespace) -> None:
-    run("cargo", "build", "--release", check=True)
+    if "HFILE" not in os.environ:
+        run("cargo", "build", "--release", check=True)
     # Its first start fetches and compiles, for which no time limit would wait.
     run("scripts/hbase.sh", "2.6.4", "classpath", check=True)
-    hfile, findings = ROOT / "target/release/hfile", folder(options.state, "findings", "hbase")
+    hfile = os.environ.get("HFILE", "target/release/hfile")
+    findings = folder(options.state, "findings", "hbase")
     for path in sorted(findings.iterdir()):
         is_fixed = run(hfile, "replay", path, *HBASE).returncode == 0
         result.findings["fixed" if is_fixed else "known"].append(path.name)
@@ -168,6 +170,7 @@ def measure_coverage(result: Result, options: argparse.Namespace) -> None:
     output = ROOT / "target" / "fuzz-coverage"
     with tempfile.TemporaryDirectory() as scratch:
         flags = {"RUSTFLAGS": "-Cinstrument-coverage", "LLVM_PROFILE_FILE": f"{scratch}/build-%p.ignored"}
+        flags["CARGO_PROFILE_DEV_OPT_LEVEL"] = "0"
         run("cargo", "build", "-p", "hfile-fuzz", "--bins", "--target-dir", output, check=True, **flags)
         for target in TARGETS:
             inputs = [*SEEDS.glob(f"{target}/*"), *options.state.glob(f"corpus/{target}/*")]

@@ -192,6 +192,12 @@ impl<'a> Shrinker<'a> {
         }
         let mut names: Vec<_> = input.recipe.options.changed().into_iter().map(|(name, _)| name).collect();
         names.dedup();
+        // One bold step saves many small ones, which counts where each failure costs a restart.
+        self.attempt(input, |input| {
+            for name in names.iter().filter(|name| !name.contains("index") && **name != "block_size") {
+                input.recipe.options = without_option(&input.recipe.options, name);
+            }
+        })?;
         // An option that qualifies another comes after it.
         for name in names.into_iter().rev() {
             self.attempt(input, |input| input.recipe.options = without_option(&input.recipe.options, name))?;
