@@ -55,14 +55,9 @@ fn prepare<'a>(threads: usize, request: &'a [&'a str]) -> Result<Box<dyn FnMut()
         ["get", path, list, cache] => {
             let rows: Vec<_> =
                 fs::read_to_string(list)?.lines().map(|row| unescape(row.as_bytes())).collect();
-            let open = move || {
-                Result::Ok(Reader::new(
-                    File::open(path)?,
-                    &ReadOptions { cache: BlockCache::new(8 << 30), ..Default::default() },
-                )?)
-            };
-            let warm = (cache == "cached").then(open).transpose()?;
-            Box::new(move || get(warm.clone().map_or_else(open, Ok)?.cursor(), &rows))
+            let roomy = ReadOptions { cache: BlockCache::new(8 << 30), ..Default::default() };
+            let warm = if cache == "cached" { Some(Reader::new(File::open(path)?, &roomy)?) } else { None };
+            Box::new(move || get(warm.clone().map_or_else(|| Reader::open(path), Ok)?.cursor(), &rows))
         }
         ["write", path, output, ref options @ ..] => {
             let (mut cursor, mut cells, options) =

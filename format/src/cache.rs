@@ -1,6 +1,7 @@
 //! A cache of blocks, shared between files and threads.
 
 use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use quick_cache::sync::{Cache, DefaultLifecycle};
@@ -40,17 +41,27 @@ pub struct BlockCache {
     limit: u64,
     /// Set up on first use, which a scan of a small file never makes.
     blocks: Arc<OnceLock<Blocks>>,
+    misses: Arc<AtomicU64>,
 }
 
 impl BlockCache {
     /// A cache of at most `bytes`. A block of over a quarter of that is not kept.
     pub fn new(bytes: u64) -> Self {
-        Self { limit: bytes, blocks: Arc::default() }
+        Self { limit: bytes, blocks: Arc::default(), misses: Arc::default() }
     }
 
     /// The bytes that it holds now.
     pub fn used_bytes(&self) -> u64 {
         self.blocks.get().map_or(0, Cache::weight)
+    }
+
+    /// Whether to keep a data block that was just missed, of a file of `file_size` bytes.
+    ///
+    /// Keeping one costs several times what reading it does, and in a file far larger than the cache most are not
+    /// asked for again. So only one miss in a few is kept there, which still takes in any block that is in demand.
+    pub(crate) fn admits(&self, file_size: u64) -> bool {
+        let one_in = (file_size / self.limit.max(16 << 20)).min(16);
+        one_in <= 1 || self.misses.fetch_add(1, Ordering::Relaxed).is_multiple_of(one_in)
     }
 
     pub(crate) fn get(&self, key: &CacheKey) -> Option<Cached> {

@@ -248,13 +248,15 @@ impl Cursor {
             let reader = self.path.reader();
             if let Some(cached) = reader.cached_data_block(handle) {
                 self.block = cached;
-            } else if let (Some(block), false) = (Arc::get_mut(&mut self.block), fill_cache) {
-                reader.read_data_block(handle, block)?;
-            } else {
+            } else if fill_cache && reader.cache_admits() {
                 let mut block = DataBlock::default();
                 reader.read_data_block(handle, &mut block)?;
-                self.block =
-                    if fill_cache { reader.cache_data_block(handle, block) } else { Arc::new(block) };
+                self.block = reader.cache_data_block(handle, block);
+            } else {
+                if Arc::get_mut(&mut self.block).is_none() {
+                    self.block = Arc::default();
+                }
+                reader.read_data_block(handle, Arc::make_mut(&mut self.block))?;
             }
         }
         (self.state, self.count, self.handle) = (State::OnCell, self.block.len(), Some(handle));

@@ -217,6 +217,10 @@ impl Reader {
         }
     }
 
+    pub(crate) fn cache_admits(&self) -> bool {
+        self.0.cache.admits(self.blocks().end)
+    }
+
     pub(crate) fn cache_data_block(&self, handle: BlockHandle, mut block: DataBlock) -> Arc<DataBlock> {
         let bytes = block.settle(self.comparator());
         let block = Arc::new(block);
