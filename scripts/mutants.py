@@ -56,7 +56,8 @@ fn main() -> std::io::Result<()> {
 
 def make_workspace(scratch: Path) -> None:
     for folder in ["format", "golden"]:
-        shutil.copytree(ROOT / folder, scratch / folder, dirs_exist_ok=True)
+        # With their old times, the files would leave cargo on the last mutant of a kept folder.
+        shutil.copytree(ROOT / folder, scratch / folder, copy_function=shutil.copy, dirs_exist_ok=True)
     source = scratch / "mutant/src"
     shutil.copytree(ROOT / "conformance/src/protocol", source / "protocol", dirs_exist_ok=True)
     for name in ["reference.rs", "store_request.rs"]:

@@ -24,6 +24,8 @@ pub fn all() -> Vec<Case> {
     cases.extend(golden::cases());
     cases.extend(store::cases());
     cases.extend(crate::regression::cases());
+    // Damage can spoil an implementation's state, which should not cost it the cases on valid files.
+    cases.sort_by_key(|case| case.id.starts_with("damage/"));
     for case in &mut cases {
         let is_of_case =
             |(_, starts): &&(&str, &[&str])| starts.iter().any(|start| case.id.starts_with(start));
