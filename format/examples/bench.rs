@@ -24,7 +24,10 @@ fn main() -> Result<()> {
         let fields: Vec<_> = line.split('\t').collect();
         let mut run = prepare(fields[0].parse()?, &fields[1..])?;
         let (started, mut best, mut cells) = (Instant::now(), Duration::MAX, 0);
-        while best == Duration::MAX || (started.elapsed() < budget && !fields[1].starts_with("make")) {
+        // As on HBase's side, at least three runs: the first also pays for the process's first touch of memory.
+        for _ in (0..).take_while(|&runs| {
+            runs == 0 || (!fields[1].starts_with("make") && (runs < 3 || started.elapsed() < budget))
+        }) {
             let start = Instant::now();
             cells = run()?;
             best = best.min(start.elapsed());
