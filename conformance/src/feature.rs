@@ -9,7 +9,6 @@ use hfile_format::{
     Result, Rule, TagStorage, WriteOptions, ZstdLayout,
 };
 
-use crate::judge::bloom_of;
 use crate::protocol::{Query, Verb};
 use crate::{ReadTrial, Secrets, Trial};
 
@@ -143,7 +142,7 @@ fn of_file(reader: &Reader, cells: &[OwnedCell], secrets: &Secrets) -> Vec<Featu
     let (trailer, shape) = (reader.trailer(), reader.cell_shape());
     let (checksum, zstd_layout) = of_root_block(reader).unwrap_or_default();
     let has_tags = cells.iter().any(|cell| !cell.tags.is_empty());
-    let bloom = bloom_of(reader).0;
+    let bloom = reader.bloom_type().0;
     let bloom_hash = reader.bloom_filter().map(|filter| filter.metadata.hash).unwrap_or_default();
     let key_hash = reader.blocks().key.as_ref().map(|key| key.hash);
     let named = |is_used: bool, name: fmt::Arguments<'_>| is_used.then(|| Feature::reads(name.to_string()));

@@ -13,8 +13,8 @@ use crate::index::{IndexBlock, IndexPath};
 use crate::key::bare_row;
 use crate::load_on_open::LoadOnOpen;
 use crate::{
-    AesKey, BlockCache, CellShape, Comparator, Cursor, Direction, Error, FileInfo, Key, OwnedKey, Result,
-    Rule, Source, Structure, Trailer, info_keys,
+    AesKey, BlockCache, BloomType, CellShape, Comparator, Cursor, Direction, Error, FileInfo, Key, OwnedKey,
+    Result, Rule, Source, Structure, Trailer, info_keys,
 };
 
 /// What a file can need from outside itself.
@@ -108,6 +108,11 @@ impl Reader {
     /// The filter of rows or columns, if the file has one of a known kind.
     pub fn bloom_filter(&self) -> Option<&BloomFilter> {
         self.0.loaded.bloom_filter.as_ref()
+    }
+
+    /// That filter's type, and the length to which a prefix filter cuts rows. The length is 0 for the others.
+    pub fn bloom_type(&self) -> (BloomType, usize) {
+        BloomKeys::type_of(self.bloom_filter().map(|filter| filter.keys))
     }
 
     /// The filter of the rows that have family markers.

@@ -11,7 +11,7 @@ use crate::dialect::Dialect;
 use crate::generate::MASTER_KEY;
 use crate::protocol::Verb;
 use crate::recipe::Recipe;
-use crate::{Case, Secrets, Specimen, Trial};
+use crate::{Case, Specimen, Trial};
 
 /// The verbs that give cells.
 pub(super) const CURSOR_VERBS: &[Verb] =
@@ -53,8 +53,7 @@ impl Plan {
     }
 
     pub fn specimen(&self) -> Result<Specimen> {
-        let recipe = self.recipe()?;
-        Ok(Specimen::new(recipe.build()?, recipe.stored_cells(), Secrets::of(&recipe.options))?)
+        Ok(self.recipe()?.specimen()?)
     }
 }
 

@@ -11,7 +11,7 @@ use hfile_format::{
     WriteOptions,
 };
 
-use super::settings::{blocks_of, bloom_of, expect};
+use super::settings::{blocks_of, expect};
 
 /// Room for a block's preamble, and for sizes that are counted another way.
 const SLACK_BYTES: usize = 64;
@@ -127,7 +127,7 @@ fn check_index_size(reader: &Reader, options: &WriteOptions) -> Result<()> {
 
 fn check_bloom(reader: &Reader, options: &WriteOptions) -> Result<()> {
     if options.bloom == BloomType::None {
-        return expect("bloom", BloomType::None, bloom_of(reader).0);
+        return expect("bloom", BloomType::None, reader.bloom_type().0);
     }
     for (handle, _) in reader.bloom_filter().iter().flat_map(|filter| filter.metadata.chunks.entries()) {
         reader.blocks().decode(handle, BlockType::BloomChunk, Structure::BloomChunk, |bits| {

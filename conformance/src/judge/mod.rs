@@ -9,7 +9,7 @@ mod write;
 
 use anyhow::Result;
 
-pub(crate) use settings::{blocks_of, bloom_of};
+pub(crate) use settings::blocks_of;
 
 use crate::protocol::Verb;
 use crate::{Outcome, Secrets, Session, Trial, Verdict};

@@ -3,7 +3,6 @@
 use std::fmt::Display;
 
 use hfile_format::block::{BlockHandle, BlockHeader, Payload};
-use hfile_format::bloom::BloomKeys;
 use hfile_format::text::Abridged;
 use hfile_format::{
     BloomType, ChecksumType, Compression, Encryption, Error, OwnedCell, Reader, Result, Rule, Structure,
@@ -96,20 +95,11 @@ pub(super) fn check(reader: &Reader, cells: &[OwnedCell], options: &WriteOptions
         expect::<TagStorage>("tags", options.tags, shape.tags)?;
     }
     if options.bloom != BloomType::None {
-        let (bloom, prefix_length) = bloom_of(reader);
+        let (bloom, prefix_length) = reader.bloom_type();
         expect("bloom", options.bloom, bloom)?;
-        prefix_length
-            .map_or(Ok(()), |length| expect("bloom_prefix_length", options.bloom_prefix_length, length))?;
+        if bloom == BloomType::RowPrefix {
+            expect("bloom_prefix_length", options.bloom_prefix_length, prefix_length)?;
+        }
     }
     Ok(())
-}
-
-/// The type of a file's general Bloom filter, with the length of a prefix.
-pub(crate) fn bloom_of(reader: &Reader) -> (BloomType, Option<usize>) {
-    match reader.bloom_filter().map(|filter| filter.keys) {
-        None => (BloomType::None, None),
-        Some(BloomKeys::ROWS) => (BloomType::Row, None),
-        Some(BloomKeys::Row(length)) => (BloomType::RowPrefix, Some(length)),
-        Some(BloomKeys::RowColumn) => (BloomType::RowCol, None),
-    }
 }

@@ -67,6 +67,16 @@ impl BloomKeys {
         }
     }
 
+    /// The inverse of [`Self::of`].
+    pub(crate) fn type_of(keys: Option<Self>) -> (BloomType, usize) {
+        match keys {
+            None => (BloomType::None, 0),
+            Some(Self::ROWS) => (BloomType::Row, 0),
+            Some(Self::Row(length)) => (BloomType::RowPrefix, length),
+            Some(Self::RowColumn) => (BloomType::RowCol, 0),
+        }
+    }
+
     /// Whether rows go into it uncut.
     #[inline(always)]
     pub(crate) fn is_whole(self) -> bool {

@@ -1,13 +1,13 @@
 //! Works out the settings that gave a file's Bloom filters their sizes.
 
 use crate::bloom::{BloomFilter, BloomKeys, BloomWriter};
-use crate::{BloomType, Reader, WriteOptions};
+use crate::{Reader, WriteOptions};
 
 /// The error rates that people set, for a filter that is too small to tell its own.
 const USUAL_RATES: [f32; 8] = [0.01, 0.001, 0.0001, 0.00001, 0.005, 0.02, 0.05, 0.1];
 
 pub(super) fn infer(reader: &Reader, options: &mut WriteOptions) {
-    (options.bloom, options.bloom_prefix_length) = type_of(reader.bloom_filter().map(|filter| filter.keys));
+    (options.bloom, options.bloom_prefix_length) = reader.bloom_type();
     let filters: Vec<_> =
         [reader.bloom_filter(), reader.delete_family_bloom_filter()].into_iter().flatten().collect();
     let Some(first) = filters.first() else { return };
@@ -34,16 +34,6 @@ pub(super) fn infer(reader: &Reader, options: &mut WriteOptions) {
                 return;
             }
         }
-    }
-}
-
-/// The type and prefix length of a filter that holds `keys`.
-pub(crate) fn type_of(keys: Option<BloomKeys>) -> (BloomType, usize) {
-    match keys {
-        None => (BloomType::None, 0),
-        Some(BloomKeys::ROWS) => (BloomType::Row, 0),
-        Some(BloomKeys::Row(length)) => (BloomType::RowPrefix, length),
-        Some(BloomKeys::RowColumn) => (BloomType::RowCol, 0),
     }
 }
 

@@ -14,7 +14,6 @@ mod index;
 
 use std::io::Write;
 
-pub(crate) use bloom::type_of as bloom_type_of;
 pub use index::block_size_of;
 
 use crate::block::{BlockType, Payload};

@@ -19,7 +19,7 @@ use crate::encoding::DataBlock;
 use crate::fields::PayloadContext;
 use crate::layout::scan::Found;
 use crate::load_on_open::bloom_keys;
-use crate::rewrite::{Changes, Rewrite, bloom_type_of, make_room_for};
+use crate::rewrite::{Changes, Rewrite, make_room_for};
 use crate::{
     AesKey, BloomType, ChecksumType, Compression, Encoding, Encryption, Error, ErrorKind, FileInfo, OwnedKey,
     ReadOptions, Result, Rule, Source, Trailer, Version, WriteOptions, info_keys, protobuf,
@@ -198,7 +198,7 @@ impl Survey {
         if let Some(info) = &mut options.file_info {
             options.create_time = info.get(info_keys::CREATE_TIME).unwrap_or_default().unwrap_or(0);
             (options.bloom, options.bloom_prefix_length) =
-                bloom_type_of(bloom_keys(info).unwrap_or_default());
+                crate::bloom::BloomKeys::type_of(bloom_keys(info).unwrap_or_default());
             if !self.remains.damage.is_empty() && info.get_raw(info_keys::COMPACTION_EVENT).is_some() {
                 // HBase ignores the files named here, and they may be the only ones that still have the lost cells.
                 info.set_raw(info_keys::COMPACTION_EVENT, protobuf::MAGIC);
