@@ -1,7 +1,7 @@
 //! HDFS. The client pages through listings, and tries each replica of a block in turn.
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use hdfs_native::HdfsError;
 use hdfs_native::sync::{Client, ClientBuilder, FileReader};
@@ -37,7 +37,14 @@ fn to_io(error: HdfsError) -> io::Error {
 
 impl Store for Client {
     fn open(&self, path: &str) -> io::Result<Arc<dyn Source>> {
-        Ok(Arc::new(File(self.read(path).map_err(to_io)?)))
+        let reader = self.read(path).map_err(to_io)?;
+        let size = reader.file_length();
+        Ok(Arc::new(File {
+            client: self.clone(),
+            path: path.to_owned(),
+            size,
+            reader: Mutex::new(Arc::new(reader)),
+        }))
     }
 
     fn list(&self, path: &str) -> io::Result<Vec<(String, u64)>> {
@@ -61,15 +68,32 @@ impl Store for Client {
     }
 }
 
-struct File(FileReader);
+struct File {
+    client: Client,
+    path: String,
+    size: usize,
+    reader: Mutex<Arc<FileReader>>,
+}
 
 impl Source for File {
     fn size(&self) -> io::Result<u64> {
-        Ok(self.0.file_length() as u64)
+        Ok(self.size as u64)
     }
 
     /// The client reports a short read as an error. It panics past the end, which `ReadAhead` never asks for.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        self.0.read_range_buf(buffer, offset as usize).map_err(to_io)
+        let held = || self.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        let reader = Arc::clone(&held());
+        if reader.read_range_buf(buffer, offset as usize).is_ok() {
+            return Ok(());
+        }
+        // A reader gives up on a data node that lacked one block, so only a new one can tell about another.
+        let reader = self.client.read(&self.path).map_err(to_io)?;
+        if reader.file_length() != self.size {
+            return Err(io::Error::other("the file changed while it was read"));
+        }
+        reader.read_range_buf(buffer, offset as usize).map_err(to_io)?;
+        *held() = Arc::new(reader);
+        Ok(())
     }
 }
