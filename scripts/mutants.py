@@ -19,8 +19,8 @@ ROOT = Path(__file__).resolve().parent.parent
 
 READER_FILES = re.compile(
     r"format/src/(block/(checksum|header|mod|read)|bloom/(filter|hash|metadata|mod)|codec/\w+|encoding/(?!encoder)\w+"
-    r"|index/(block|mod|path)|cipher|cursor|file_info|input|key|load_on_open|order|reader|row_hints|trailer"
-    r"|varint|version)\.rs"
+    r"|index/(block|mod)|reader/(bloom_prober|cursor|index_path|load_on_open|mod)|cipher|file_info|input|key"
+    r"|order|row_hints|trailer|varint|version)\.rs"
 )
 # What those files hold for writing, verifying, messages, memory and callers other than the protocol's readers.
 NOT_OF_READING = re.compile(
@@ -46,7 +46,6 @@ ADAPTER_MAIN = """
 #![allow(unused)]
 mod protocol;
 mod reference;
-mod store_request;
 
 fn main() -> std::io::Result<()> {
     protocol::serve(&mut reference::Reference::default(), std::io::stdin().lock(), std::io::stdout().lock())
@@ -59,9 +58,8 @@ def make_workspace(scratch: Path) -> None:
         # With their old times, the files would leave cargo on the last mutant of a kept folder.
         shutil.copytree(ROOT / folder, scratch / folder, copy_function=shutil.copy, dirs_exist_ok=True)
     source = scratch / "mutant/src"
-    shutil.copytree(ROOT / "conformance/src/protocol", source / "protocol", dirs_exist_ok=True)
-    for name in ["reference.rs", "store_request.rs"]:
-        shutil.copy(ROOT / "conformance/src" / name, source)
+    for name in ["protocol", "reference"]:
+        shutil.copytree(ROOT / "conformance/src" / name, source / name, dirs_exist_ok=True)
     (source / "main.rs").write_text(ADAPTER_MAIN)
     (source.parent / "Cargo.toml").write_text(ADAPTER_MANIFEST)
     manifest = re.sub(

@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,6 +25,7 @@ TARGETS = sorted(path.stem for path in (ROOT / "fuzz" / "fuzz_targets").glob("*.
 JOBS = [*TARGETS, "hbase", "coverage"]
 LIMITS = ["-max_len=16384", "-timeout=25", "-rss_limit_mb=3000"]
 HBASE = ["--", "scripts/hbase.sh", "2.6.4", "adapter"]
+HBASE_BASELINE = "corpus/baselines/hbase-2.6.4.txt"
 
 Word = str | Path
 
@@ -154,7 +156,7 @@ def fuzz_hbase(result: Result, options: argparse.Namespace) -> None:
         result.findings["fixed" if is_fixed else "known"].append(path.name)
         if is_fixed:
             shutil.rmtree(path)
-    baseline = "--baseline=corpus/baselines/hbase-2.6.4.txt"
+    baseline = f"--baseline={HBASE_BASELINE}"
     done = run(hfile, "fuzz", f"--seconds={options.seconds}", f"--out={findings}", baseline, *HBASE)
     if done.returncode > 1:
         raise RuntimeError(done.stdout[-3000:])
@@ -204,16 +206,34 @@ def measure_coverage(result: Result, options: argparse.Namespace) -> None:
     result.is_good = True
 
 
-def report(results: list[Result]) -> str:
+def run_job(job: str, options: argparse.Namespace) -> Result:
+    print(f"{job}...", file=sys.stderr)
+    result = Result(job)
+    try:
+        {"hbase": fuzz_hbase, "coverage": measure_coverage}.get(job, fuzz_target)(result, options)
+    except (RuntimeError, OSError) as error:
+        print(error, file=sys.stderr)
+    return result
+
+
+def path_of(job: str, name: str, state: Path) -> str:
+    """Where a finding lies. One that only a baseline names, or that HBase has fixed, has just its name."""
+    places = [state / "findings" / job / name, state / "corpus" / job / f"regression-{name}"]
+    found = next((place for place in places if place.exists()), Path(job, name))
+    return str(found.relative_to(ROOT) if found.is_relative_to(ROOT) else found)
+
+
+def report(results: list[Result], state: Path) -> str:
     lines = ["| Job | Result | New | Known | Fixed |", "|---|---|---|---|---|"]
     for result in results:
         counts = " | ".join(str(len(names)) for names in result.findings.values())
         lines.append(f"| {result.job} | {'' if result.is_good else 'FAILED: '}{result.summary} | {counts} |")
     lines.append("")
     for result in results:
-        lines += [
-            f"- {kind}: `{result.job}/{name}`" for kind, names in result.findings.items() for name in names
-        ]
+        for kind, names in result.findings.items():
+            lines += [f"- {kind}: `{path_of(result.job, name, state)}`" for name in names]
+    if any(result.findings["new"] for result in results):
+        lines.append("\nTo keep one as a regression: `scripts/keep.py PATH NAME`")
     return "\n".join(lines) + "\n"
 
 
@@ -232,6 +252,7 @@ def main() -> int:
         "--sanitizer", choices=["none", "address"], default="none", help="needs nightly, clang"
     )
     parser.add_argument("--llvm", type=Path, default="/usr/lib/llvm-22/bin", help="the tools of rustc's LLVM")
+    parser.add_argument("--parallel", type=int, default=os.cpu_count(), help="the targets to fuzz at once")
     parser.add_argument("--dev", action="store_true", help="build sooner and fuzz slower")
     parser.add_argument(
         "--update-seeds", action="store_true", help="minimize what was found into corpus/seeds"
@@ -247,14 +268,11 @@ def main() -> int:
     if options.update_seeds:
         run("cargo", "run", "-p", "hfile-fuzz", "--example", "seed", options.state / "corpus", check=True)
 
-    results = [Result(job) for job in jobs]
-    for result in results:
-        print(f"{result.job}...", file=sys.stderr)
-        try:
-            {"hbase": fuzz_hbase, "coverage": measure_coverage}.get(result.job, fuzz_target)(result, options)
-        except (RuntimeError, OSError) as error:
-            print(error, file=sys.stderr)
-    text = report(results)
+    # HBase's job takes every core, and the coverage is that of the finished corpora.
+    with ThreadPoolExecutor(options.parallel) as pool:
+        results = list(pool.map(lambda job: run_job(job, options), [job for job in jobs if job in TARGETS]))
+    results += [run_job(job, options) for job in jobs if job not in TARGETS]
+    text = report(results, options.state)
     (folder(options.state) / "report.md").write_text(text)
     print(text, end="")
     return 0 if all(result.is_good for result in results) else 1

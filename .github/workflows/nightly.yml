@@ -20,7 +20,7 @@ jobs:
     outputs:
       jobs: ${{ steps.list.outputs.jobs }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - id: list
         run: echo "jobs=$(scripts/nightly.py --list targets hbase)" >>"$GITHUB_OUTPUT"
 
@@ -44,14 +44,14 @@ jobs:
       FUZZ_SECONDS: ${{ inputs.seconds || '1800' }}
       STATE_KEY: nightly-${{ matrix.job }}-${{ matrix.sanitizer }}-
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - name: Install the tools
         run: |
           source .ci/install.sh
           rustup update stable
           if [[ $SANITIZER == address ]]; then rustup toolchain install nightly --profile minimal; fi
           if [[ $JOB == hbase ]]; then need_apt mvn maven openjdk-17-jdk-headless; else need_cargo cargo-fuzz cargo-fuzz; fi
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: state
           key: ${{ env.STATE_KEY }}${{ github.run_id }}-${{ github.run_attempt }}
@@ -60,12 +60,12 @@ jobs:
       - if: always()
         run: cat state/report.md >>"$GITHUB_STEP_SUMMARY"
       - if: always()
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: state
           key: ${{ env.STATE_KEY }}${{ github.run_id }}-${{ github.run_attempt }}
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: state-${{ matrix.job }}-${{ matrix.sanitizer }}
           path: state
@@ -76,8 +76,8 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v8
         with:
           pattern: state-*-none
           merge-multiple: true
@@ -87,7 +87,7 @@ jobs:
           rustup component add llvm-tools
           scripts/nightly.py --state state --llvm "$(rustc --print target-libdir)/../bin" coverage
           cat state/report.md >>"$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: coverage
           path: state/coverage
@@ -95,7 +95,7 @@ jobs:
   docker:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - name: HBase in a container reads a golden file and answers the suite
         run: |
           rustup update stable

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use hfile_format::rewrite::Changes;
 use hfile_format::store::tree::may_hold_store_files;
-use hfile_format::{AesKey, ReadOptions, Reader, Source, WriteOptions};
+use hfile_format::{AesKey, ReadOptions, Reader, Source};
 use walkdir::WalkDir;
 
 use crate::remote::Url;
@@ -139,9 +138,4 @@ pub fn list(top: &Path) -> hfile_format::Result<Vec<Entry>> {
 /// A path as messages show it.
 pub fn name_of(path: &Path) -> String {
     printable(path.display())
-}
-
-/// Applies `name=value` arguments. A name that is not known is a wrong call.
-pub fn set_options(options: &mut WriteOptions, pairs: &[String]) -> Result<()> {
-    Ok(Changes(pairs).apply(options)?)
 }

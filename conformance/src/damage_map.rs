@@ -9,11 +9,9 @@ use std::{fmt, thread};
 
 use anyhow::{Result, bail};
 use hfile_format::fields::Field;
-use hfile_format::verify::{Severity, verify_open};
 use hfile_format::{ReadOptions, Reader, Trailer};
 use serde::Serialize;
 
-use crate::judge::blocks_of;
 use crate::{Outcome, Query, Secrets, Session, Specimen, Target, Trial, Verb, Verdict, judge};
 
 /// Once an implementation has hung, further requests get this many times its slowest answer.
@@ -80,7 +78,9 @@ impl Survey {
         options: &ReadOptions,
         progress: impl Fn(usize) + Sync,
     ) -> Result<DamageMap> {
-        let file = Arc::new(sound_specimen(bytes, options)?);
+        let secrets =
+            Secrets { master_key: options.master_key.clone(), dictionary: options.zstd_dictionary.clone() };
+        let file = Arc::new(Specimen::verified(bytes, secrets)?);
         let mut session = Session::start(&self.target, self.timeout)?;
         let queries = self.supported_queries(&mut session, &file)?;
         let places = places(&file.open()?)?;
@@ -169,22 +169,6 @@ impl Survey {
     }
 }
 
-/// No list of cells comes with a user's file, so the reference's reading counts, once the file verifies.
-fn sound_specimen(bytes: Vec<u8>, options: &ReadOptions) -> Result<Specimen> {
-    let reader = Reader::new(bytes.clone(), options)?;
-    if let Some(finding) =
-        verify_open(&reader, 1).worst().filter(|finding| finding.severity > Severity::Quirk)
-    {
-        return Err(finding.error.clone().into());
-    }
-    let (mut cursor, mut cells) = (reader.cursor(), Vec::new());
-    while let Some(cell) = cursor.next_cell()? {
-        cells.push(cell.to_owned());
-    }
-    let master_key = options.master_key.clone().filter(|_| reader.trailer().wrapped_key.is_some());
-    Ok(Specimen::new(bytes, cells, Secrets { master_key, dictionary: options.zstd_dictionary.clone() })?)
-}
-
 /// A region's name and bytes.
 type Place = (String, Vec<Range<usize>>);
 
@@ -197,7 +181,8 @@ fn places(reader: &Reader) -> Result<Vec<Place>> {
             None => places.push((name, vec![range])),
         };
     let mut previous = None;
-    for (header, handle) in blocks_of(reader)? {
+    for found in reader.blocks().headers_from(0) {
+        let (header, handle) = found?;
         let (structure, start) =
             (header.block_type.structure(previous.replace(header.block_type)), handle.offset as usize);
         let (payload, checksums) = (start + header.version.header_size(), start + header.data_size());

@@ -12,6 +12,7 @@ use strum::IntoEnumIterator;
 
 use crate::cleanup::lock;
 use crate::protocol::{Fields, Part, Verb};
+use crate::recipe::Recipe;
 use crate::{Feature, Outcome, Session, Specimen, StoreQuery, StoreTrial, Trial, Verdict, judge};
 
 /// Every feature that has a probe, with the options of its file.
@@ -233,13 +234,13 @@ fn probe_trial(feature: &Feature, (version, checksum): Base, pairs: &str) -> Res
     let (file, verb) = match feature {
         Feature::Writes(_) | Feature::Verb(Verb::Write) => return Ok(Some(Trial::write(cells, options))),
         Feature::Verb(verb @ (Verb::Read | Verb::Compact)) => {
-            return store_probe(*verb, cells, &options).map(Some);
+            return store_probe(*verb, cells, options).map(Some);
         }
-        Feature::Verb(verb) => (Specimen::write(cells, &options)?, *verb),
+        Feature::Verb(verb) => (Recipe::new(cells, options).specimen()?, *verb),
         _ if is_read_of("zstd-dictionary") => (golden("2.6.4/codec-zstd-dictionary")?, Verb::Scan),
         _ if is_read_of("encoding=PREFIX_TREE") => (golden("1.7.2/v3.0-prefix-tree-one-cell")?, Verb::Scan),
         _ => (
-            Specimen::write(cells, &options)?,
+            Recipe::new(cells, options).specimen()?,
             if feature.is_of_bloom_filter() { Verb::Get } else { Verb::Scan },
         ),
     };
@@ -253,10 +254,10 @@ fn probe_trial(feature: &Feature, (version, checksum): Base, pairs: &str) -> Res
     Ok(Some(Trial::read(file, [query])))
 }
 
-fn store_probe(verb: Verb, cells: Vec<OwnedCell>, options: &WriteOptions) -> Result<Trial> {
+fn store_probe(verb: Verb, cells: Vec<OwnedCell>, options: WriteOptions) -> Result<Trial> {
     let folder = std::path::PathBuf::from("data/default/table/0123456789abcdef0123456789abcdef/cf");
     let file =
-        (folder.join("00000000000000000000000000000001"), Specimen::write(cells.clone(), options)?.bytes);
+        (folder.join("00000000000000000000000000000001"), Recipe::new(cells.clone(), options).build()?);
     let query = StoreQuery { verb, options: vec!["now=1800000000000".into()], expected: Some(cells) };
     let compared = Fields::ALL.without(Part::SequenceId);
     Ok(Trial::Store(StoreTrial { files: vec![file], folder, compared, queries: vec![query] }))

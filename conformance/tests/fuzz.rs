@@ -4,10 +4,10 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
+use hfile_conformance::fuzz::shrink_file;
 use hfile_conformance::fuzz::{Campaign, FindingId, Input, Summary};
 use hfile_conformance::recipe::Recipe;
 use hfile_conformance::regression::{Reproducer, keep};
-use hfile_conformance::shrink::shrink_file;
 use hfile_conformance::{
     Adapter, DEFAULT_TIMEOUT, Outcome, Query, Reference, Refusal, Replies, Request, Secrets, Session, Target,
     Trial, judge,
@@ -106,7 +106,8 @@ fn a_wrong_answer_shrinks_to_its_edge_and_is_kept() {
     assert_eq!(trial.file.model.cells.iter().map(|cell| cell.value.len()).collect::<Vec<_>>(), [128]);
     assert!(trial.file.bytes.len() < 5000);
     let report = fs::read_to_string(kept.join("report.md")).unwrap();
-    for part in ["scan\tfile.hfile", "has a wrong value", "`cursor.scan` (must)", "DATABLKE", "hfile replay"]
+    for part in
+        ["scan\tfile.hfile", "has the wrong value", "`cursor.scan` (must)", "DATABLKE", "hfile replay"]
     {
         assert!(report.contains(part), "{part} is not in {report}");
     }

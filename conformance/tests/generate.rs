@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use hfile_conformance::Dice;
 use hfile_conformance::dialect::Dialect;
-use hfile_conformance::generate::{self, Dice, Scope, Size};
+use hfile_conformance::generate::{self, Scope, Size};
 use hfile_conformance::recipe::Recipe;
 use hfile_format::verify::verify_open;
 use hfile_format::{Reader, Tags};

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use hfile_conformance::generate::{self, Dice, Scope, Size};
+use hfile_conformance::Dice;
+use hfile_conformance::generate::{self, Scope, Size};
 use hfile_conformance::protocol::{End, cell_line};
 use hfile_conformance::recipe::Recipe;
 use hfile_conformance::{Outcome, Query, Request, Session, Specimen, Target, Trial, judge};

@@ -30,6 +30,11 @@ impl<T> AsRef<[u8]> for InfoKey<T> {
 macro_rules! keys {
     ($($constant:ident $name:literal $value:ty, $meaning:literal;)*) => {
         $(#[doc = $meaning] pub const $constant: InfoKey<$value> = InfoKey { name: $name, value: PhantomData };)*
+
+        /// Whether `name` is a known one, and `value` lacks its form.
+        pub(crate) fn is_malformed(name: &[u8], value: &[u8]) -> bool {
+            $(name == $name.as_bytes() && <$value as InfoValue>::decode(value).is_none())||*
+        }
     };
 }
 

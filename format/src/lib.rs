@@ -69,12 +69,11 @@
 #![warn(missing_docs)]
 
 pub mod block;
+mod block_scan;
 pub mod bloom;
-mod cache;
 mod cell;
 pub mod cipher;
 pub mod codec;
-mod cursor;
 pub mod encoding;
 mod error;
 pub mod fields;
@@ -85,11 +84,9 @@ mod input;
 mod key;
 pub mod layout;
 pub mod limits;
-mod load_on_open;
 pub mod order;
 pub mod pipeline;
 mod protobuf;
-mod read_ahead;
 mod reader;
 pub mod rewrite;
 mod row_hints;
@@ -108,17 +105,15 @@ mod writer;
 
 pub use block::ChecksumType;
 pub use bloom::{BloomHash, BloomType};
-pub use cache::BlockCache;
 pub use cell::{Cell, OwnedCell, Tag, Tags};
 pub use cipher::{AesKey, KeyHash};
 pub use codec::{Compression, ZstdLayout};
-pub use cursor::{Cursor, Direction};
 pub use encoding::{CellShape, Encoding, TagStorage};
 pub use error::{Error, ErrorKind, Result, Structure};
 pub use file_info::FileInfo;
 pub use key::{CellType, Key, OwnedKey};
 pub use order::Comparator;
-pub use reader::{ReadOptions, Reader};
+pub use reader::{BlockCache, Cursor, Direction, IndexPath, ReadOptions, Reader};
 pub use rule::Rule;
 pub use source::Source;
 pub use trailer::{Trailer, TrailerMessage};

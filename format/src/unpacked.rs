@@ -55,16 +55,16 @@ pub struct Packed {
 impl Unpacked {
     /// Takes apart a file whose trailer, headers, checksums and codec streams are sound.
     pub fn new(bytes: &[u8], options: &ReadOptions) -> Result<Self> {
-        let (mut reader, trailer) = BlockReader::open(Arc::new(bytes.to_vec()), options)?;
+        let (reader, trailer) = BlockReader::open(Arc::new(bytes.to_vec()), options)?;
         let mut blocks = Vec::<UnpackedBlock>::new();
-        let (mut offset, mut payload) = (0, Payload::default());
-        while offset < reader.end {
-            let (header, origin) = reader.header_at(offset)?;
+        let (mut codec, mut payload) = (reader.codec.clone(), Payload::default());
+        for found in reader.headers_from(0) {
+            let (header, origin) = found?;
             let structure = header.block_type.structure(blocks.last().map(|block| block.header.block_type));
-            let in_block = |error: crate::Error| error.at(structure, offset);
+            let in_block = |error: crate::Error| error.at(structure, origin.offset);
             if structure == Structure::FileInfo {
                 reader.read_stored_into(origin, header.block_type, &mut payload).map_err(in_block)?;
-                reader.codec.zstd_layout = ZstdLayout::of(&payload);
+                codec.zstd_layout = ZstdLayout::of(&payload);
             }
             reader.read_into(origin, header.block_type, &mut payload).map_err(in_block)?;
             blocks.push(UnpackedBlock {
@@ -74,11 +74,9 @@ impl Unpacked {
                 payload: payload.to_vec(),
                 compressed: None,
             });
-            offset = origin.end();
         }
         let context = PayloadContext::new(&trailer, Default::default());
-        let mut file =
-            Self { blocks, trailer, codec: reader.codec, context, key: reader.key, original_totals: (0, 0) };
+        let mut file = Self { blocks, trailer, codec, context, key: reader.key, original_totals: (0, 0) };
         file.context.shape = file.file_info().and_then(|info| info.cell_shape()).unwrap_or_default();
         file.original_totals = file.totals();
         Ok(file)

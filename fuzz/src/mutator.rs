@@ -2,7 +2,8 @@
 
 use std::sync::LazyLock;
 
-use hfile_conformance::generate::{self, Dice, Scope, Size};
+use hfile_conformance::Dice;
+use hfile_conformance::generate::{self, Scope, Size};
 use hfile_conformance::mutate::Mutation;
 use hfile_format::unpacked::Unpacked;
 

@@ -1,6 +1,7 @@
 //! Moves of one cursor, and the sorted list that says where each must end.
 
-use hfile_conformance::generate::{self, Dice};
+use hfile_conformance::Dice;
+use hfile_conformance::generate;
 use hfile_conformance::recipe::Recipe;
 use hfile_format::{Cell, Direction, OwnedCell, OwnedKey, Reader, Result};
 

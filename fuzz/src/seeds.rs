@@ -2,14 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use hfile_conformance::generate::Dice;
+use hfile_conformance::Dice;
 use hfile_conformance::protocol::cell_line;
 use hfile_conformance::{Request, Specimen, Verb};
+use hfile_format::store::Reference;
 use hfile_format::unpacked::{Unpacked, UnpackedBlock};
-use hfile_format::{AesKey, ReadOptions, Structure, Version};
+use hfile_format::{AesKey, OwnedKey, ReadOptions, Structure, Version};
 use hfile_golden::GoldenFile;
 
 use crate::script;
+use crate::targets::tree::{Place, SEPARATOR};
 use crate::targets::{read_options, shape_code};
 
 /// The longest input worth its time.
@@ -18,6 +20,9 @@ pub const MAX_BYTES: usize = 16 << 10;
 /// The distinct seeds of the target of this name.
 pub fn of(target: &str) -> BTreeSet<Vec<u8>> {
     let mut seeds = BTreeSet::new();
+    if target == "tree" {
+        return trees();
+    }
     if ["round_trip", "family", "bloom"].contains(&target) {
         seeds.extend((0..64).map(|stream| Dice::new(0, stream).noise(300)));
     }
@@ -56,12 +61,56 @@ fn conversation(golden: &GoldenFile) -> hfile_format::Result<Vec<u8>> {
         |verb| Request::File { path: golden.path.as_str().into(), query: model.thorough(verb) }.to_line();
     let mut text = Verb::QUERIES.map(request).concat();
     text += "hello\t1\nkey\t00\ndictionary\td\nwrite\tp\tc\ta=b\nread\tf\ncompact\tf\tp\n";
+    let pairs = golden.options.iter().map(|pair| format!("\t{pair}"));
+    text += &format!("write\tp\tc{}\n", pairs.collect::<String>());
     for line in model.cells.iter().map(|cell| cell_line(cell.as_cell())) {
         text += &format!("{line}@\tcell\t{line}");
     }
     text +=
         "@\tname\tn\t1\n@\tfields\trow\n@\tcount\t1\n@\tmid\t00\n@\tentry\t00\t00\n@\tnone\n@\treject\tno\n";
     Ok(text.into_bytes())
+}
+
+/// A protobuf message of strings.
+fn message(fields: &[(u32, &[u8])]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    fields.iter().for_each(|(tag, value)| prost::encoding::bytes::encode(*tag, &value.to_vec(), &mut bytes));
+    bytes
+}
+
+/// A region with a flush in each of two families, and one or two more entries.
+fn trees() -> BTreeSet<Vec<u8>> {
+    let entry = |place: Place, name: &str, contents: &[u8]| {
+        [&[place as u8], name.as_bytes(), b"\n", contents, &[SEPARATOR]].concat()
+    };
+    let descriptor = |name: &str, value: &str| {
+        let attribute = message(&[(1, name.as_bytes()), (2, value.as_bytes())]);
+        let table = message(&[(3, &message(&[(1, b"f"), (2, &attribute)])), (3, &message(&[(1, b"g")]))]);
+        entry(Place::Descriptors, ".tableinfo.1", &[b"PBUF", &table[..]].concat())
+    };
+    let half = |top| Reference { split_key: OwnedKey::first_on_row(b"m,,").expect("it is short"), top };
+    let list = entry(Place::FileLists, "f1.1", &message(&[(2, &message(&[(1, b"b")]))]));
+    let mut additions = vec![
+        [entry(Place::Parent, "c", &[1]), entry(Place::Family, "c.b0", &half(true).encode())].concat(),
+        [entry(Place::Parent, "c", &[1]), entry(Place::Family, "c.b0", &half(false).encode_writable())]
+            .concat(),
+        [entry(Place::Archive, "c", &[1]), entry(Place::Family, "default=t=b0-c", b"")].concat(),
+        [descriptor("hbase.store.file-tracker.impl", "FILE"), list, entry(Place::Family, "b", &[1])].concat(),
+        entry(Place::Family, "c_SeqId_9_", &[1]),
+        entry(Place::Region, ".regioninfo", b""),
+    ];
+    additions.extend((1..7).map(|number| entry(Place::Family, "c", &[number])));
+    let attributes = [
+        ("VERSIONS", "2"),
+        ("TTL", "1"),
+        ("KEEP_DELETED_CELLS", "TRUE"),
+        ("COMPRESSION", "GZ"),
+        ("BLOOMFILTER", "ROWCOL"),
+        ("BLOCKSIZE", "10"),
+    ];
+    additions.extend(attributes.map(|(name, value)| descriptor(name, value)));
+    let flushes = [entry(Place::Family, "a", &[0]), entry(Place::OtherFamily, "a", &[3])].concat();
+    additions.into_iter().map(|addition| [&flushes[..], &addition].concat()).collect()
 }
 
 fn of_block(target: &str, bytes: &[u8], file: &Unpacked, block: &UnpackedBlock) -> Option<Vec<u8>> {

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use hfile_format::rewrite::Changes;
 use hfile_format::store::Compaction;
 
 use crate::Global;
 use crate::family_args::{self, FamilyArgs};
-use crate::input::{KeyArgs, name_of, set_options};
+use crate::input::{KeyArgs, name_of};
 use crate::output_file::OutputArgs;
 use crate::status::{Status, note};
 
@@ -51,7 +52,7 @@ pub fn run(args: Args, global: &Global) -> Result<Status> {
         name_of(&args.folder)
     );
     let mut options = family.write_options()?;
-    set_options(&mut options, &args.changes)?;
+    Changes(&args.changes).apply(&mut options)?;
     let entries: Vec<_> = family.files().iter().map(|file| args.folder.join(file.name())).collect();
     let inputs: Vec<_> =
         family.files().iter().map(|file| file.path()).chain(entries.iter().map(PathBuf::as_path)).collect();

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use hfile_conformance::Secrets;
-use hfile_conformance::shrink::{Shrunk, shrink_file};
+use hfile_conformance::fuzz::{Shrunk, shrink_file};
 
 use super::fuzz::seconds;
 use crate::Global;

@@ -85,7 +85,7 @@ fn settings(args: &Args, keys: &ReadOptions) -> Result<WriteOptions> {
     let Some(like) = &args.like else {
         let mut options = WriteOptions { master_key: keys.master_key.clone(), ..WriteOptions::default() };
         options.codec.zstd_dictionary.clone_from(&keys.zstd_dictionary);
-        input::set_options(&mut options, &args.settings)?;
+        Changes(&args.settings).apply(&mut options)?;
         return Ok(options);
     };
     let reader = input::open(like, keys)?;

@@ -2,20 +2,32 @@
 
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
-use hdfs_native::HdfsError;
-use hdfs_native::sync::{Client, ClientBuilder, FileReader};
+use hdfs_native::file::FileReader;
+use hdfs_native::{Client, ClientBuilder, HdfsError};
 use hfile_format::Source;
 use hfile_format::store::tree::may_hold_store_files;
+use tokio::runtime::Runtime;
 
 use super::Store;
 
+/// The client gives up on a silent data node by itself, and would wait for a name node for ever.
+const NAME_NODE_TIMEOUT: Duration = Duration::from_secs(120);
+
+#[derive(Clone)]
+pub struct Cluster {
+    client: Client,
+    runtime: Arc<Runtime>,
+}
+
 /// With no authority, the cluster is the default one of `$HADOOP_CONF_DIR`.
-pub fn connect(scheme: &str, authority: &str) -> io::Result<Client> {
-    let builder = ClientBuilder::new();
+pub fn connect(scheme: &str, authority: &str) -> io::Result<Cluster> {
+    let runtime = Arc::new(Runtime::new()?);
+    let builder = ClientBuilder::new().with_io_runtime(runtime.handle().clone());
     let builder =
         if authority.is_empty() { builder } else { builder.with_url(format!("{scheme}://{authority}")) };
-    builder.build().map_err(to_io)
+    Ok(Cluster { client: builder.build().map_err(to_io)?, runtime })
 }
 
 fn to_io(error: HdfsError) -> io::Error {
@@ -35,28 +47,38 @@ fn to_io(error: HdfsError) -> io::Error {
     }
 }
 
-impl Store for Client {
+impl Cluster {
+    fn ask_name_node<T>(&self, call: impl Future<Output = hdfs_native::Result<T>>) -> io::Result<T> {
+        let answer = self.runtime.block_on(async { tokio::time::timeout(NAME_NODE_TIMEOUT, call).await });
+        let silent = |_| io::Error::new(io::ErrorKind::TimedOut, "the name node gave no answer in 2 minutes");
+        answer.map_err(silent)?.map_err(to_io)
+    }
+
+    fn reader(&self, path: &str) -> io::Result<Arc<FileReader>> {
+        self.ask_name_node(self.client.read(path)).map(Arc::new)
+    }
+}
+
+impl Store for Cluster {
     fn open(&self, path: &str) -> io::Result<Arc<dyn Source>> {
-        let reader = self.read(path).map_err(to_io)?;
+        let reader = self.reader(path)?;
         let size = reader.file_length();
-        Ok(Arc::new(File {
-            client: self.clone(),
-            path: path.to_owned(),
-            size,
-            reader: Mutex::new(Arc::new(reader)),
-        }))
+        Ok(Arc::new(File { cluster: self.clone(), path: path.to_owned(), size, reader: Mutex::new(reader) }))
     }
 
     fn list(&self, path: &str) -> io::Result<Vec<(String, u64)>> {
         let (mut files, mut folders) =
             (Vec::new(), vec![if path.is_empty() { "/" } else { path }.to_owned()]);
         while let Some(folder) = folders.pop() {
-            let listing = match self.list_status(&folder, false).map_err(to_io) {
-                // A live cluster removes folders all the time.
-                Err(error) if error.kind() == io::ErrorKind::NotFound && folder != path => continue,
-                listing => listing?,
-            };
-            for status in listing {
+            let listing = self.client.list_status_iter(&folder, false);
+            loop {
+                let status = match self.ask_name_node(async { listing.next().await.transpose() }) {
+                    Ok(Some(status)) => status,
+                    Ok(None) => break,
+                    // A live cluster removes folders all the time.
+                    Err(error) if error.kind() == io::ErrorKind::NotFound && folder != path => break,
+                    Err(error) => return Err(error),
+                };
                 if !status.isdir {
                     files.push((status.path, status.length as u64));
                 } else if status.path.rsplit('/').next().is_some_and(may_hold_store_files) {
@@ -69,7 +91,7 @@ impl Store for Client {
 }
 
 struct File {
-    client: Client,
+    cluster: Cluster,
     path: String,
     size: usize,
     reader: Mutex<Arc<FileReader>>,
@@ -83,17 +105,20 @@ impl Source for File {
     /// The client reports a short read as an error. It panics past the end, which `ReadAhead` never asks for.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
         let held = || self.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut read_with = |reader: &FileReader| {
+            self.cluster.runtime.block_on(reader.read_range_buf(buffer, offset as usize))
+        };
         let reader = Arc::clone(&held());
-        if reader.read_range_buf(buffer, offset as usize).is_ok() {
+        if read_with(&reader).is_ok() {
             return Ok(());
         }
         // A reader gives up on a data node that lacked one block, so only a new one can tell about another.
-        let reader = self.client.read(&self.path).map_err(to_io)?;
+        let reader = self.cluster.reader(&self.path)?;
         if reader.file_length() != self.size {
             return Err(io::Error::other("the file changed while it was read"));
         }
-        reader.read_range_buf(buffer, offset as usize).map_err(to_io)?;
-        *held() = Arc::new(reader);
+        read_with(&reader).map_err(to_io)?;
+        *held() = reader;
         Ok(())
     }
 }

@@ -78,7 +78,7 @@ impl<'a> Url<'a> {
             #[cfg(feature = "s3")]
             "s3" => Ok(Arc::new(s3::connect(self.authority)?)),
             _ => Err(io::Error::other(format!(
-                "this build cannot read {}:// paths; build one that can with `cargo install --path cli --features {feature}`",
+                "this build cannot read {}:// paths; install hfile-cli again with `--features {feature}`",
                 self.scheme
             ))),
         }

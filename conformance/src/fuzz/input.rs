@@ -113,7 +113,7 @@ pub(super) fn damage_trial(intact: ReadTrial, mutant: Mutant) -> Trial {
 }
 
 /// The settings with the option of this name at its default.
-pub(crate) fn without_option(options: &WriteOptions, name: &str) -> WriteOptions {
+pub(super) fn without_option(options: &WriteOptions, name: &str) -> WriteOptions {
     let WriteOptions { master_key, file_info, .. } = options.clone();
     let mut reset = WriteOptions { master_key, file_info, ..WriteOptions::default() };
     reset.codec.zstd_dictionary.clone_from(&options.codec.zstd_dictionary);

@@ -7,7 +7,8 @@ use anyhow::Result;
 use hfile_format::{BloomType, Compression, Encoding, Structure, ZstdLayout};
 
 use super::input::without_option;
-use crate::generate::{self, Dice, Scope, Size, is_slow};
+use crate::Dice;
+use crate::generate::{self, Scope, Size, is_slow};
 use crate::recipe::Recipe;
 use crate::{Feature, Outcome, Query, Session, Support, Verb};
 

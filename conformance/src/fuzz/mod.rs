@@ -4,6 +4,7 @@ mod id;
 mod input;
 mod lanes;
 mod ledger;
+mod shrink;
 mod tester;
 mod worker;
 
@@ -17,11 +18,11 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 pub use id::{FindingId, Signature};
 pub use input::Input;
-pub(crate) use input::without_option;
 use lanes::Schedule;
 pub use ledger::Finding;
 use ledger::Ledger;
-pub(crate) use tester::Tester;
+pub use shrink::{Shrunk, shrink_file};
+use tester::Tester;
 use worker::Worker;
 
 use crate::cleanup::lock;

@@ -8,14 +8,14 @@ use hfile_format::unpacked::Unpacked;
 
 use super::input::damage_trial;
 use super::lanes::{Abilities, Work};
+use super::shrink::Shrinker;
 use super::{Finding, FindingId, Input, Shared, Signature, Tester};
 use crate::cleanup::lock;
-use crate::generate::{Dice, disorder};
+use crate::generate::disorder;
 use crate::mutate::Mutation;
 use crate::recipe::Recipe;
 use crate::regression::Reproducer;
-use crate::shrink::Shrinker;
-use crate::{Identity, Level, Outcome, Query, ReadTrial, Trial, Verb, Verdict};
+use crate::{Dice, Identity, Level, Outcome, Query, ReadTrial, Trial, Verb, Verdict};
 
 /// The time for a request while searching, unless the implementation has been slower than that before.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -81,7 +81,11 @@ impl<'a> Worker<'a> {
         let queries = self.abilities.queries_into(structure, dice, &recipe);
         let intact = ReadTrial { file: file.into(), queries: queries.clone() };
         for _ in 0..MUTANTS {
-            let choose = if dice.below(5) < 2 { Mutation::accident } else { Mutation::behind_checksums };
+            let choose = match dice.below(10) {
+                0..3 => Mutation::accident,
+                3..5 => Mutation::under_checksums,
+                _ => Mutation::behind_checksums,
+            };
             let mutation = choose(dice, &unpacked, structure);
             let Some(mutant) = mutation.apply(&intact.file.bytes, &unpacked) else { continue };
             let Some(verdict) = self.failure_of(damage_trial(intact.clone(), mutant))? else { continue };

@@ -1,12 +1,12 @@
 //! Sorted cells of one family. Each list keeps to a few ways of differing, so that it meets each of them often.
 
-use std::cmp::Reverse;
-
 use hfile_format::limits::{MAX_FAMILY_BYTES, MAX_ROW_BYTES, MAX_TAGS_BYTES};
 use hfile_format::{CellType, Comparator, OwnedCell, OwnedKey, Tag, TagStorage, WriteOptions};
 
+use super::Size;
 use super::pieces::{Alphabet, LONG_EDGES, Numbers, SHORT_EDGES, compressible};
-use super::{Dice, Size};
+use crate::Dice;
+use crate::model::{cell_order, missing_commas};
 
 /// A key's two lengths, timestamp and type.
 const KEY_OVERHEAD: usize = 12;
@@ -97,10 +97,7 @@ pub fn cells(dice: &mut Dice, options: &WriteOptions, size: Size) -> Vec<OwnedCe
     }
     let mut cells: Vec<_> =
         drafts.into_iter().map(|draft| style.cell(dice, options.comparator, draft)).collect();
-    cells.sort_by(|left, right| {
-        let order = options.comparator.compare(left.key.as_key(), right.key.as_key());
-        order.then_with(|| Reverse(left.sequence_id).cmp(&Reverse(right.sequence_id)))
-    });
+    cells.sort_by(|left, right| cell_order(options.comparator, left, right));
     if !dice.one_in(3) {
         cells.dedup_by(|right, left| left.key == right.key);
     }
@@ -283,11 +280,11 @@ pub(super) fn key(
     OwnedKey::new(&legal_row(comparator, row), family, qualifier, timestamp, cell_type).unwrap_or_default()
 }
 
-/// HBase compares catalog rows soundly only if they have two commas.
+/// The row, cut to the limit, with the commas that the order needs.
 pub(super) fn legal_row(comparator: Comparator, mut row: Vec<u8>) -> Vec<u8> {
-    let needed = if comparator == Comparator::Cell { 0 } else { 2 };
+    let needed = missing_commas(comparator, b"");
     row.truncate(MAX_ROW_BYTES - needed);
-    for commas in row.iter().filter(|&&byte| byte == b',').take(needed).count()..needed {
+    for commas in needed - missing_commas(comparator, &row)..needed {
         row.insert(row.len() * (1 + commas) / 3, b',');
     }
     row

@@ -5,18 +5,17 @@
 //! of it is within what the protocol allows and HBase reads.
 
 mod cells;
-mod dice;
 mod pieces;
 mod probes;
 mod settings;
 
 pub use cells::cells;
 pub(crate) use cells::longest_tags;
-pub use dice::Dice;
 use hfile_format::{Compression, Encoding, Encryption, OwnedCell, WriteOptions};
 pub use probes::{get_rows, meta_name, seek_keys};
 pub use settings::{MASTER_KEY, Scope};
 
+use crate::Dice;
 use crate::dialect::Dialect;
 use crate::recipe::Recipe;
 

@@ -1,6 +1,6 @@
 //! Byte strings and numbers that lean on boundaries.
 
-use super::Dice;
+use crate::Dice;
 
 /// The lengths at which a short field changes its form: sign bits, varints, and the forms of codecs.
 pub(super) const SHORT_EDGES: [usize; 8] = [16, 32, 60, 64, 112, 128, 128, 256];

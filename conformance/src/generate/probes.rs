@@ -2,9 +2,9 @@
 
 use hfile_format::{CellType, Comparator, Key, OwnedCell, OwnedKey};
 
-use super::Dice;
 use super::cells::{key, legal_row};
 use super::pieces::{Alphabet, Numbers};
+use crate::Dice;
 use crate::recipe::Recipe;
 
 /// Where a probe lies, from a cell.

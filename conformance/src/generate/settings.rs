@@ -6,8 +6,9 @@ use hfile_format::{
 };
 use strum::IntoEnumIterator;
 
+use super::Size;
 use super::pieces::{Alphabet, SHORT_EDGES, compressible};
-use super::{Dice, Size};
+use crate::Dice;
 
 /// The master key of every generated file that is encrypted.
 pub const MASTER_KEY: [u8; 16] = *b"not a secret key";

@@ -2,6 +2,7 @@
 
 mod child;
 mod log;
+mod session;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -10,6 +11,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use child::ChildProcess;
+pub(crate) use session::write_file;
+pub use session::{DEFAULT_TIMEOUT, Identity, Session};
 
 use crate::Reference;
 use crate::protocol::{Adapter, End, Fields, Reply, ReplyParser, Request, answer_request};

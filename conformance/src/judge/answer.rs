@@ -33,7 +33,7 @@ pub(super) fn cell_difference(
     let (aspect, what) = match (expected.get(item), lines.get(item)) {
         (Some(Some(cell)), Some(Line::Cell(found))) => {
             let part = differing_part(cell, found)?;
-            (part.to_string(), format!("has a wrong {part}"))
+            (part.to_string(), format!("has the wrong {part}"))
         }
         (Some(Some(_)), None | Some(Line::None)) => ("missing cell".into(), "lacks its cell".into()),
         (_, Some(Line::Cell(_))) => ("extra cell".into(), "has a cell where there is none".into()),

@@ -11,7 +11,7 @@ use hfile_format::{
     WriteOptions,
 };
 
-use super::settings::{blocks_of, expect};
+use super::settings::expect;
 
 /// Room for a block's preamble, and for sizes that are counted another way.
 const SLACK_BYTES: usize = 64;
@@ -66,7 +66,8 @@ fn check_forms(reader: &Reader) -> Result<()> {
 /// Under CTR, two payloads with one IV give each other away.
 fn check_ivs(reader: &Reader) -> Result<()> {
     let mut seen = HashSet::new();
-    for (header, handle) in blocks_of(reader)? {
+    for found in reader.blocks().headers_from(0) {
+        let (header, handle) = found?;
         let mut iv = [0; 17];
         if reader.trailer().wrapped_key.is_some() && header.stored_size > iv.len() {
             reader.blocks().source.read_at(handle.offset + header.version.header_size() as u64, &mut iv)?;

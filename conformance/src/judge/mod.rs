@@ -9,8 +9,6 @@ mod write;
 
 use anyhow::Result;
 
-pub(crate) use settings::blocks_of;
-
 use crate::protocol::Verb;
 use crate::{Outcome, Secrets, Session, Trial, Verdict};
 

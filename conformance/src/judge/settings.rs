@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use hfile_format::block::{BlockHandle, BlockHeader, Payload};
+use hfile_format::block::Payload;
 use hfile_format::text::Abridged;
 use hfile_format::{
     BloomType, ChecksumType, Compression, Encryption, Error, OwnedCell, Reader, Result, Rule, Structure,
@@ -14,27 +14,17 @@ pub(super) fn expect<T: PartialEq + Display>(subject: &str, expected: T, found: 
     if expected == found { Ok(()) } else { Err(Error::damaged(Rule::WriteCells, subject, expected, found)) }
 }
 
-/// Every block of a file that has been verified.
-pub(crate) fn blocks_of(reader: &Reader) -> Result<Vec<(BlockHeader, BlockHandle)>> {
-    let (mut blocks, mut offset) = (Vec::new(), 0);
-    while offset < reader.blocks().end {
-        let (header, handle) = reader.blocks().header_at(offset)?;
-        blocks.push((header, handle));
-        offset = handle.end();
-    }
-    Ok(blocks)
-}
-
 /// HBase cannot decompress a chunk that outgrows the default buffer of these two codecs.
 fn check_chunks(reader: &Reader) -> Result<()> {
     const BUFFER_BYTES: usize = 256 << 10;
     if !matches!(reader.trailer().compression, Compression::Snappy | Compression::Lz4) {
         return Ok(());
     }
-    for (header, handle) in blocks_of(reader)?
-        .into_iter()
-        .filter(|(header, _)| header.uncompressed_size.max(header.stored_size) > BUFFER_BYTES)
-    {
+    for found in reader.blocks().headers_from(0) {
+        let (header, handle) = found?;
+        if header.uncompressed_size.max(header.stored_size) <= BUFFER_BYTES {
+            continue;
+        }
         let mut stored = Payload::default();
         reader.blocks().read_stored_into(handle, header.block_type, &mut stored)?;
         let needed = reader.blocks().codec.buffer_needed(&stored, header.uncompressed_size)?;
@@ -55,7 +45,8 @@ pub(super) fn check(reader: &Reader, cells: &[OwnedCell], options: &WriteOptions
     let encryption = if trailer.wrapped_key.is_some() { Encryption::Aes } else { Encryption::None };
     expect("encryption", options.encryption, encryption)?;
     if options.version.has_checksums() {
-        for (header, handle) in blocks_of(reader)? {
+        for found in reader.blocks().headers_from(0) {
+            let (header, handle) = found?;
             let in_header = |error: Error| error.at(Structure::BlockHeader, handle.offset);
             expect("checksum", options.checksum, header.checksum_type).map_err(in_header)?;
             if options.checksum != ChecksumType::Null {

@@ -10,8 +10,8 @@ use hfile_format::{ReadOptions, Reader};
 use super::answer::{cell_difference, conclude, size_of};
 use super::write::check_output;
 use super::{about, judge_each, provide};
+use crate::implementation::write_file;
 use crate::protocol::{End, Request, Verb};
-use crate::session::write_file;
 use crate::{Outcome, Part, Secrets, Session, StoreQuery, StoreTrial, Verdict};
 
 pub(super) fn judge(session: &mut Session, trial: &StoreTrial) -> Result<Verdict> {

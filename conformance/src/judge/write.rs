@@ -47,9 +47,8 @@ pub(super) fn judge(session: &mut Session, trial: &WriteTrial) -> Result<Verdict
     }
     let text = trial.listing(&cells);
     let (list, output) = (session.fresh_file("cells", text.as_bytes())?, session.fresh_path("hfile"));
-    let changed = options.changed();
     // Backwards, so that the writer has to sort the names of meta blocks itself.
-    let pairs: Vec<_> = changed.iter().rev().map(|(name, value)| format!("{name}={value}")).collect();
+    let pairs: Vec<_> = trial.pairs().into_iter().rev().collect();
     let request = Request::Write { path: output.0.clone(), cells: list.0.clone(), options: pairs.clone() };
 
     let is_extended = options.changed().iter().any(|(name, _)| !FIXED_OPTIONS.contains(name));

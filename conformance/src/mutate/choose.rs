@@ -5,7 +5,7 @@ use hfile_format::unpacked::{Unpacked, UnpackedBlock};
 use hfile_format::{Key, Structure};
 
 use super::{Edit, Mutation, TRAILER_FIELDS, Value, header_fields};
-use crate::generate::Dice;
+use crate::Dice;
 
 impl Mutation {
     /// One of the file's structures. Those that few files have, and data blocks, come up most.
@@ -38,7 +38,17 @@ impl Mutation {
             structure,
             block: index,
             edit: if cuts { Edit::Cut { at } } else { Edit::Flip { at, mask: mask(dice) } },
+            breaks_checksums: false,
         }
+    }
+
+    /// A changed field that only its block's checksums reveal. A reader that skips those of an index or a filter
+    /// survives most flipped bits by luck, and few of these.
+    pub fn under_checksums(dice: &mut Dice, file: &Unpacked, structure: Structure) -> Self {
+        let (index, Some(block)) = block_of(dice, file, structure) else {
+            return Self::accident(dice, file, structure);
+        };
+        Self { structure, block: index, edit: field_edit(dice, file, block), breaks_checksums: true }
     }
 
     /// Damage that a faulty writer could do, and that no checksum reveals.
@@ -49,6 +59,7 @@ impl Mutation {
                 structure,
                 block: 0,
                 edit: Edit::Number { name, nth: 0, value: value(dice, name) },
+                breaks_checksums: false,
             };
         };
         let by = |dice: &mut Dice| {
@@ -72,31 +83,9 @@ impl Mutation {
             9..13 if structure == Structure::FileInfo => {
                 Edit::Entry { nth: dice.below(32), length: dice.one_in(2).then(|| dice.below(12)) }
             }
-            _ => {
-                let mut fields = file.fields(block);
-                let count = fields.len();
-                fields.sort_by_key(|field| field.name);
-                fields.dedup_by_key(|field| field.name);
-                let nth = if dice.one_in(3) { 0 } else { dice.below(count) };
-                match dice.choose(&fields) {
-                    None => Edit::Resize { by: 1 + dice.spread(40) as isize },
-                    Some(field) if field.value == FieldValue::Bytes => {
-                        let any = dice.bits(8) as u8;
-                        let byte = dice.pick(&[0, 1, 0x7f, 0x80, 0xff, any, any]);
-                        // A flat key has two lengths of its own.
-                        let (nth, at) = match Key::parse(&block.payload[field.range.clone()]) {
-                            Ok(key) if !dice.one_in(3) => {
-                                (0, dice.pick(&[0, 1, 2 + key.row().len() as isize]))
-                            }
-                            _ => (nth, position(dice, field.range.len())),
-                        };
-                        Edit::Byte { name: field.name, nth, at, byte }
-                    }
-                    Some(field) => Edit::Number { name: field.name, nth, value: value(dice, field.name) },
-                }
-            }
+            _ => field_edit(dice, file, block),
         };
-        Self { structure, block: index, edit }
+        Self { structure, block: index, edit, breaks_checksums: false }
     }
 
     /// The same defect at another place in the same kind of structure.
@@ -112,6 +101,29 @@ impl Mutation {
             _ => {}
         }
         self
+    }
+}
+
+/// A change to one of the fields of a block's payload.
+fn field_edit(dice: &mut Dice, file: &Unpacked, block: &UnpackedBlock) -> Edit {
+    let mut fields = file.fields(block);
+    let count = fields.len();
+    fields.sort_by_key(|field| field.name);
+    fields.dedup_by_key(|field| field.name);
+    let nth = if dice.one_in(3) { 0 } else { dice.below(count) };
+    match dice.choose(&fields) {
+        None => Edit::Resize { by: 1 + dice.spread(40) as isize },
+        Some(field) if field.value == FieldValue::Bytes => {
+            let any = dice.bits(8) as u8;
+            let byte = dice.pick(&[0, 1, 0x7f, 0x80, 0xff, any, any]);
+            // A flat key has two lengths of its own.
+            let (nth, at) = match Key::parse(&block.payload[field.range.clone()]) {
+                Ok(key) if !dice.one_in(3) => (0, dice.pick(&[0, 1, 2 + key.row().len() as isize])),
+                _ => (nth, position(dice, field.range.len())),
+            };
+            Edit::Byte { name: field.name, nth, at, byte }
+        }
+        Some(field) => Edit::Number { name: field.name, nth, value: value(dice, field.name) },
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Mutation {
     pub block: usize,
     /// What happens to it.
     pub edit: Edit,
+    /// Whether the checksums of a block with an edited field are all wrong, where they would be repaired.
+    pub breaks_checksums: bool,
 }
 
 /// What a [`Mutation`] does. A negative `at` counts from the end.
@@ -91,13 +93,20 @@ impl Mutation {
             }
             None => return None,
         };
+        let is_summed = |index: usize| file.blocks[index].header.checksum_type != ChecksumType::Null;
         let (changed, revealed_by) = match (self.edit, block) {
             (Edit::Cut { at }, _) => (bytes[..within(&place, at)?].to_vec(), Some(Rule::TrailerMagic)),
             (Edit::Flip { at, mask }, _) => {
                 let mut flipped = bytes.to_vec();
                 flipped[within(&place, at)?] ^= mask;
-                let is_summed = |index: usize| file.blocks[index].header.checksum_type != ChecksumType::Null;
                 (flipped, block.is_some_and(is_summed).then_some(Rule::BlockChecksum))
+            }
+            (edit, Some(index)) if self.breaks_checksums => {
+                let mut packed = edit.in_block(file.clone(), index).filter(|_| is_summed(index))?;
+                let (header, handle) = packed.blocks[index];
+                let checksums = handle.offset as usize + header.data_size()..handle.end() as usize;
+                packed.bytes[checksums].iter_mut().for_each(|byte| *byte = !*byte);
+                (packed.bytes, Some(Rule::BlockChecksum))
             }
             (edit, Some(index)) => (edit.in_block(file.clone(), index)?.bytes, None),
             (Edit::Number { name, value, .. }, None) => (in_trailer(file, name, value)?.bytes, None),
@@ -275,6 +284,10 @@ impl fmt::Display for Mutation {
             Edit::Repeat => write!(f, "the {structure} is there twice"),
             Edit::PayloadOf { .. } => write!(f, "the {structure} has the payload of another block"),
         }?;
-        f.write_str(if structure == Structure::Trailer { "" } else { ", with all checksums repaired" })
+        f.write_str(match (structure, self.breaks_checksums) {
+            (Structure::Trailer, _) => "",
+            (_, true) => ", and that block's checksums are wrong",
+            (_, false) => ", with all checksums repaired",
+        })
     }
 }

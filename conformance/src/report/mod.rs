@@ -1,16 +1,22 @@
 //! A run's results for people and for CI servers. Their JSON form is that of [`Results`].
 
-mod groups;
 mod junit;
 mod matrix;
 mod text;
 
-pub use groups::{FailureGroup, failure_groups};
 pub use junit::junit;
 pub use matrix::matrix;
 pub use text::text;
 
 use crate::suite::Results;
+
+impl Results {
+    /// For a test: panics with the text report unless the run is a success.
+    #[track_caller]
+    pub fn assert_success(&self) {
+        assert!(self.is_success(), "{}", text(self, false));
+    }
+}
 
 /// The command that runs one case again.
 fn replay_command(results: &Results, id: &str) -> String {

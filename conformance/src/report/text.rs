@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Write};
 
-use super::{FailureGroup, failure_groups, replay_command};
+use super::replay_command;
 use crate::Outcome;
-use crate::suite::{CaseResult, Results, Standing};
+use crate::suite::{CaseResult, FailureGroup, Results, Standing, failure_groups};
 
 const LISTED_IDS: usize = 4;
 const LISTED_DEPARTURES: usize = 20;

@@ -5,9 +5,8 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::baseline::Entry;
-use super::{Baseline, CaseResult, Results, Standing};
+use super::{Baseline, CaseResult, Results, Standing, failure_groups};
 use crate::Outcome;
-use crate::report::failure_groups;
 
 /// Fewer cases than this are clearer listed than under a glob.
 const MIN_CASES_PER_GLOB: usize = 3;

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod bless;
+mod groups;
 mod patience;
 mod results;
 mod selection;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 pub use baseline::Baseline;
+pub use groups::{FailureGroup, failure_groups};
 use patience::Patience;
 pub use results::{CaseResult, Results, Standing};
 pub use selection::{Selection, Shard};

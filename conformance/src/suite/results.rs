@@ -169,10 +169,4 @@ impl Results {
         let ids: std::collections::HashSet<_> = self.cases.iter().map(|case| &case.id).collect();
         self.title() == other.title() && !other.cases.iter().any(|case| ids.contains(&case.id))
     }
-
-    /// For tests: panics with the report unless the run is a success.
-    #[track_caller]
-    pub fn assert_success(&self) {
-        assert!(self.is_success(), "{}", crate::report::text(self, false));
-    }
 }

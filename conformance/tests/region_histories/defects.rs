@@ -1,7 +1,7 @@
 //! The rows on which HBase 2.6.4 is known to be wrong. docs/column-families.md describes each defect, and names
 //! the case that reproduces it. Any other difference fails the test.
 
-use hfile_conformance::store_request::StoreRequest;
+use hfile_conformance::StoreRequest;
 use hfile_format::info_keys::TIME_RANGE;
 use hfile_format::store::KeepDeletedCells;
 use hfile_format::{CellType, Key, OwnedCell};

@@ -1,6 +1,6 @@
 //! The random parts of a history. Few rows, qualifiers and timestamps make collisions the rule.
 
-use hfile_conformance::generate::Dice;
+use hfile_conformance::Dice;
 use hfile_format::{CellType, OwnedCell, OwnedKey, Tag};
 
 const ROWS: [&[u8]; 4] = [b"b", b"bb", b"a", b"\xff"];

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use hfile_conformance::StoreRequest;
 use hfile_conformance::protocol::cell_line;
-use hfile_conformance::store_request::StoreRequest;
 use hfile_format::info_keys::{MAJOR_COMPACTION, MAX_SEQ_ID};
 use hfile_format::store::{Scan, Verdict};
 use hfile_format::{Comparator, OwnedCell, ReadOptions, Reader, TagStorage, WriteOptions, write_to_vec};

@@ -1,4 +1,5 @@
-use hfile_conformance::report::{self, failure_groups};
+use hfile_conformance::report;
+use hfile_conformance::suite::failure_groups;
 use hfile_conformance::{Query, Verb};
 
 use super::*;

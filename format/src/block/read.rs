@@ -96,6 +96,16 @@ impl BlockReader {
         read().map_err(|error: Error| error.at(Structure::BlockHeader, offset))
     }
 
+    /// The header and place of each block from the one at `start` to the trailer. An error is the last item.
+    pub fn headers_from(&self, start: u64) -> impl Iterator<Item = Result<(BlockHeader, BlockHandle)>> {
+        let mut next = Some(start);
+        std::iter::from_fn(move || {
+            let found = self.header_at(next.take().filter(|&offset| offset < self.end)?);
+            next = found.as_ref().ok().map(|(_, handle)| handle.end());
+            Some(found)
+        })
+    }
+
     /// Reads a block of type `expected` into `payload`, verifying its checksums.
     pub fn read_into(
         &self,

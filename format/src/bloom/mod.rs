@@ -6,7 +6,6 @@ mod metadata;
 mod writer;
 
 pub use filter::BloomFilter;
-pub(crate) use filter::BloomProber;
 pub use hash::BloomHash;
 pub use metadata::BloomMetadata;
 pub(crate) use writer::{BloomChunk, BloomWriter};

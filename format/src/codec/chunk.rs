@@ -97,9 +97,13 @@ impl Codec {
         match self.compression {
             Compression::None => self.read_whole(chunk, out),
             #[cfg(feature = "gz")]
-            Compression::Gz => GZ_DECODER.with_borrow_mut(|decoder| decoder.gzip_decompress(chunk, out)).map_err(|error| {
-                self.failure(error == libdeflater::DecompressionError::InsufficientSpace, "one that is cut or altered")
-            }),
+            Compression::Gz => match GZ_DECODER.with_borrow_mut(|decoder| decoder.gzip_decompress(chunk, out)) {
+                // libdeflate stops after the first member, and HBase reads on.
+                Ok(size) if size < out.len() => self.read_whole(flate2::bufread::MultiGzDecoder::new(chunk), out),
+                Ok(size) => Ok(size),
+                Err(libdeflater::DecompressionError::InsufficientSpace) => Err(ChunkError::NoRoom),
+                Err(_) => Err(self.failure(false, "one that is cut or altered")),
+            },
             #[cfg(feature = "snappy")]
             Compression::Snappy => snap::raw::Decoder::new().decompress(chunk, out).map_err(|error| {
                 // The size is the chunk's own claim. At most 64 bytes come from 3.

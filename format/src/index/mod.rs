@@ -1,11 +1,9 @@
 //! Block indexes: of data blocks, of meta blocks and of Bloom chunks.
 
 mod block;
-mod path;
 mod writer;
 
 pub use block::{IndexBlock, MidKeyPointer};
-pub use path::IndexPath;
 pub(crate) use writer::IndexWriter;
 
 use crate::block::BlockType;

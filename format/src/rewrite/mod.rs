@@ -51,6 +51,9 @@ impl Changes<'_> {
 /// What the file does not record is worked out from its index and its Bloom filters.
 pub fn settings_of(reader: &Reader) -> Result<WriteOptions> {
     let (blocks, shape) = (reader.blocks(), reader.cell_shape());
+    // These go into the copy as they are, and would damage it too.
+    reader.file_info().get(info_keys::MAX_SEQ_ID)?;
+    reader.file_info().get(info_keys::MAJOR_COMPACTION)?;
     let mut options = WriteOptions {
         version: blocks.version,
         encoding: shape.encoding,

@@ -6,7 +6,7 @@
 
 use super::Damage;
 use crate::Structure;
-use crate::layout::scan::{Found, Piece};
+use crate::block_scan::{Found, Piece};
 
 pub(super) fn is_data(found: &Found) -> bool {
     found.header.block_type.structure(None) == Structure::DataBlock

@@ -7,8 +7,8 @@ use strum::IntoEnumIterator;
 use super::Damage;
 use super::remains::Remains;
 use crate::block::{BlockReader, BlockType, Payload};
+use crate::block_scan::Found;
 use crate::encoding::DataBlock;
-use crate::layout::scan::Found;
 use crate::rewrite::Changes;
 use crate::{
     CellShape, Comparator, Compression, Encoding, Error, ErrorKind, FileInfo, Key, Result, Rule, Structure,

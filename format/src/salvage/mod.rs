@@ -15,14 +15,15 @@ use guess::Dialect;
 use remains::Remains;
 
 use crate::block::{BlockReader, BlockType};
+use crate::block_scan::Found;
 use crate::encoding::DataBlock;
 use crate::fields::PayloadContext;
-use crate::layout::scan::Found;
-use crate::load_on_open::bloom_keys;
+use crate::reader::bloom_keys;
 use crate::rewrite::{Changes, Rewrite, make_room_for};
+use crate::text::Escaped;
 use crate::{
-    AesKey, BloomType, ChecksumType, Compression, Encoding, Encryption, Error, ErrorKind, FileInfo, OwnedKey,
-    ReadOptions, Result, Rule, Source, Trailer, Version, WriteOptions, info_keys, protobuf,
+    AesKey, BloomType, Cell, ChecksumType, Compression, Encoding, Encryption, Error, ErrorKind, FileInfo,
+    OwnedKey, ReadOptions, Result, Rule, Source, Trailer, Version, WriteOptions, info_keys, protobuf,
 };
 
 /// A stretch of the file that was not saved.
@@ -168,6 +169,30 @@ impl Survey {
         read().map_err(|error| error.at(crate::Structure::DataBlock, found.handle.offset))
     }
 
+    fn for_each_cell(&self, mut visit: impl FnMut(Cell<'_>)) {
+        let mut block = DataBlock::default();
+        for found in &self.remains.data {
+            if self.dialect.read(found, &mut block).is_ok() {
+                block.cells().for_each(&mut visit);
+            }
+        }
+    }
+
+    /// HBase would refuse the new file for such a value, as it does the old.
+    fn drop_malformed(&self, info: &mut FileInfo, notes: &mut Vec<String>) {
+        let has_lost_id = info.get(info_keys::MAX_SEQ_ID).is_err();
+        let (malformed, kept): (Vec<_>, Vec<_>) =
+            info.entries().partition(|(name, value)| info_keys::is_malformed(name, value));
+        notes.extend(malformed.iter().map(|(name, _)| format!("the file info's {} is lost", Escaped(name))));
+        *info = FileInfo::from_iter(kept);
+        if has_lost_id {
+            let mut highest = 0;
+            self.for_each_cell(|cell| highest = highest.max(cell.sequence_id));
+            info.set(info_keys::MAX_SEQ_ID, highest);
+            notes.push("the new file's sequence id is the highest of its cells".to_owned());
+        }
+    }
+
     /// The old file's settings as far as they are known, in a version that every HBase since 0.98 opens.
     fn settings(&self, notes: &mut Vec<String>) -> Result<WriteOptions> {
         let Dialect { blocks, shape, comparator } = &self.dialect;
@@ -188,15 +213,11 @@ impl Survey {
             options.checksum = ChecksumType::Crc32;
         }
         if shape.encoding == Encoding::PrefixTree {
-            let mut block = DataBlock::default();
-            for found in &self.remains.data {
-                if self.dialect.read(found, &mut block).is_ok() {
-                    block.cells().for_each(|cell| make_room_for(cell, &mut options));
-                }
-            }
+            self.for_each_cell(|cell| make_room_for(cell, &mut options));
         }
         if let Some(info) = &mut options.file_info {
-            options.create_time = info.get(info_keys::CREATE_TIME).unwrap_or_default().unwrap_or(0);
+            self.drop_malformed(info, notes);
+            options.create_time = info.get(info_keys::CREATE_TIME)?.unwrap_or(0);
             (options.bloom, options.bloom_prefix_length) =
                 crate::bloom::BloomKeys::type_of(bloom_keys(info).unwrap_or_default());
             if !self.remains.damage.is_empty() && info.get_raw(info_keys::COMPACTION_EVENT).is_some() {

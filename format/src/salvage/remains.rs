@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::{Damage, chain};
 use crate::block::{BlockReader, BlockType};
+use crate::block_scan::{Found, Piece, Scan};
 use crate::cipher::FileKey;
 use crate::index::IndexBlock;
-use crate::layout::scan::{Found, Piece, Scan};
 use crate::{Error, ErrorKind, ReadOptions, Result, Rule, Source, Structure, Trailer, Version, trailer};
 
 /// How the message in a wrapped key starts. Its length is the byte before.

@@ -5,10 +5,9 @@ use std::io::Write;
 use super::file::{StoreFile, compaction_event};
 use super::judge::{Judge, Purpose};
 use super::{Family, FamilySettings, Scan, Scanner};
-use crate::bloom::BloomKeys;
 use crate::info_keys as keys;
 use crate::text::Escaped;
-use crate::{BloomType, Encoding, Encryption, Error, FileInfo, Result, TagStorage, WriteOptions, Writer};
+use crate::{Encoding, Encryption, Error, FileInfo, Result, TagStorage, WriteOptions, Writer};
 
 /// Each write option that a table's descriptor sets, with the attributes that set it. The first present counts.
 const DESCRIBED_OPTIONS: [(&str, &[&str]); 6] = [
@@ -53,13 +52,7 @@ impl Family {
             options.encoding = Some(reader.cell_shape().encoding)
                 .filter(|&e| e != Encoding::PrefixTree)
                 .unwrap_or(Encoding::None);
-            (options.bloom, options.bloom_prefix_length) =
-                match reader.bloom_filter().map(|filter| filter.keys) {
-                    None => (BloomType::None, 0),
-                    Some(BloomKeys::ROWS) => (BloomType::Row, 0),
-                    Some(BloomKeys::Row(length)) => (BloomType::RowPrefix, length),
-                    Some(BloomKeys::RowColumn) => (BloomType::RowCol, 0),
-                };
+            (options.bloom, options.bloom_prefix_length) = reader.bloom_type();
         }
         for (option, attributes) in DESCRIBED_OPTIONS {
             let value = attributes.iter().find_map(|name| self.descriptor.as_ref()?.attribute(name));

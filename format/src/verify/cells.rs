@@ -3,9 +3,10 @@
 use std::cell::RefCell;
 
 use crate::block::BlockHandle;
-use crate::bloom::{BloomFilter, BloomKeys, BloomProber};
+use crate::bloom::{BloomFilter, BloomKeys};
 use crate::encoding::DataBlock;
 use crate::order::compare_bytes;
+use crate::reader::BloomProber;
 use crate::summary::CellSummary;
 use crate::{Comparator, Error, Key, OwnedKey, Reader, Result, Rule, Structure, Tags};
 

@@ -9,7 +9,7 @@ use crate::bloom::{BloomFilter, BloomKeys};
 use crate::error::expect_equal;
 use crate::fields::Field;
 use crate::info_keys::{self as keys, InfoKey, InfoValue, TimeRange};
-use crate::load_on_open::bloom_keys;
+use crate::reader::bloom_keys;
 use crate::text::Abridged;
 use crate::{Comparator, Error, FileInfo, OwnedKey, Reader, Result, Rule, Structure, Trailer, Version};
 

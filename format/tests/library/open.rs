@@ -134,3 +134,16 @@ fn a_missing_file_or_a_folder_is_an_io_error() {
         assert_eq!(Reader::open(path).err().map(|error| error.kind()), Some(ErrorKind::Io));
     }
 }
+
+/// HBase 1.7.2 and 2.6.4 read such a file.
+#[test]
+fn a_gz_payload_can_have_several_members() {
+    let bytes = sample_file("compression=GZ");
+    let file = unpack(&bytes);
+    let in_halves = |payload: &[u8]| {
+        let (start, end) = payload.split_at(payload.len() / 2);
+        Ok([file.codec.compress(start)?, file.codec.compress(end)?].concat())
+    };
+    let split = file.pack_with(in_halves).unwrap().bytes;
+    assert_eq!(scan(&open(&split).unwrap()).unwrap(), scan(&open(&bytes).unwrap()).unwrap());
+}

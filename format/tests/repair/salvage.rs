@@ -307,3 +307,28 @@ fn a_stretch_that_cannot_be_read_is_passed_over() {
         assert!(support::scan(&reader).unwrap().iter().eq(kept.flat_map(|(_, cells)| cells)), "{hole:?}");
     }
 }
+
+#[test]
+fn a_malformed_value_in_the_file_info_does_not_pass_into_the_new_file() {
+    let intact = support::open(&sample_file("")).unwrap();
+    let mut file = support::unpack(&sample_file(""));
+    file.edit_file_info(|info| {
+        info.set_raw(info_keys::MAX_SEQ_ID, "");
+        info.set_raw(info_keys::BULKLOAD_TIMESTAMP, "1");
+        info.set_raw("mine", "kept");
+    })
+    .unwrap();
+    let bytes = file.pack().unwrap().bytes;
+    let refusal =
+        hfile_format::rewrite::Rewrite::plan(&support::open(&bytes).unwrap(), &[], None).unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::Damaged);
+
+    let (saved, outcome) = salvage(bytes, &ReadOptions::default(), "").unwrap();
+    let info = saved.file_info();
+    assert_eq!(info.get_raw(info_keys::MAX_SEQ_ID), intact.file_info().get_raw(info_keys::MAX_SEQ_ID));
+    assert_eq!(
+        (info.get_raw(info_keys::BULKLOAD_TIMESTAMP), info.get_raw("mine")),
+        (None, Some(&b"kept"[..]))
+    );
+    assert_eq!(outcome.notes.len(), 3, "{:?}", outcome.notes);
+}

@@ -3,23 +3,21 @@
 use std::fs;
 use std::path::Path;
 
-use hfile_conformance::generate::{self, Dice, Scope, Size};
+use hfile_conformance::generate::{self, Scope, Size};
 use hfile_conformance::recipe::Recipe;
-use hfile_format::store::{Compaction, Family, FamilySettings, KeepDeletedCells, Reference, Rows, Scan};
+use hfile_conformance::{Dice, cell_order};
+use hfile_format::store::{Compaction, Family, FamilySettings, KeepDeletedCells, Rows, Scan, Verdict};
 use hfile_format::verify::verify;
 use hfile_format::{
     CellType, Comparator, OwnedCell, OwnedKey, ReadOptions, Result, Tag, TagStorage, WriteOptions,
 };
 
-use super::read_options;
+use super::{assert_printable, read_options};
 use crate::{memory, script};
 
-/// Input: a store file or reference, which may be damaged; or else the generator's choices for a family of several.
+/// Input: a store file, which may be damaged; or else the generator's choices for a family of several.
 pub fn family(input: &[u8]) {
     let root = tempfile::tempdir().expect("a temporary folder");
-    if let Ok(reference) = Reference::decode(input) {
-        assert_eq!(Reference::decode(&reference.encode()).ok(), Some(reference));
-    }
     let (bytes, moves) = script::split(input);
     let bytes = &bytes[..];
     if hfile_format::Trailer::locate(bytes).is_ok() {
@@ -39,12 +37,28 @@ fn open(folder: &Path, files: &[Vec<u8>], options: &ReadOptions) -> Result<Famil
     Family::open(folder, options)
 }
 
-fn read(family: &Family, settings: &FamilySettings, scan: &Scan) -> Result<Vec<OwnedCell>> {
+pub(super) fn read(family: &Family, settings: &FamilySettings, scan: &Scan) -> Result<Vec<OwnedCell>> {
     let (mut scanner, mut cells) = (family.scan(settings, scan)?, Vec::new());
     while let Some(cell) = scanner.next_cell()?.filter(|_| cells.len() < 1000) {
         cells.push(cell.to_owned());
     }
     Ok(cells)
+}
+
+/// The cells of `row` that are explained as shown are those of the scan that gave `shown`.
+pub(super) fn agrees_with_explanation(
+    family: &Family,
+    row: &[u8],
+    settings: &FamilySettings,
+    scan: &Scan,
+    shown: &[OwnedCell],
+) -> Result<()> {
+    let mut explained = family.explain(row, settings, scan)?;
+    explained.iter().for_each(|explanation| assert_printable(explanation.verdict));
+    explained.retain(|explanation| explanation.verdict == Verdict::Shown);
+    let in_row = shown.iter().filter(|cell| cell.key.as_key().row() == row);
+    assert!(in_row.eq(explained.iter().map(|explanation| &explanation.cell)), "{settings}, {scan:?}");
+    Ok(())
 }
 
 /// Settings under which timestamps of up to a few seconds expire or not.
@@ -101,21 +115,27 @@ fn of_several_files(dice: &mut Dice, root: &Path) {
         .collect();
     let mut whole =
         Recipe::new(Vec::new(), WriteOptions { tags: TagStorage::Plain, ..WriteOptions::default() });
-    for sequence_id in 1..=dice.below(40) as i64 {
-        let (cell, part) = (cell(dice, sequence_id), dice.below(parts.len()));
-        parts[part].cells.push(cell.clone());
-        whole.cells.push(cell);
+    let mut sequence_ids = 1..;
+    for _ in 0..dice.below(40) {
+        let (cell, part) = (cell(dice), dice.below(parts.len()));
+        // A scan seeks past a long run of hidden cells.
+        let copies = if whole.cells.len() < 400 && dice.one_in(32) { 270 } else { 1 };
+        for sequence_id in sequence_ids.by_ref().take(copies) {
+            let cell = OwnedCell { sequence_id, value: sequence_id.to_string().into(), ..cell.clone() };
+            parts[part].cells.push(cell.clone());
+            whole.cells.push(cell);
+        }
     }
     let build = |recipe: &mut Recipe| {
-        recipe.cells.reverse();
-        recipe.cells.sort_by(|left, right| Comparator::Cell.compare(left.key.as_key(), right.key.as_key()));
+        recipe.cells.sort_by(|left, right| cell_order(Comparator::Cell, left, right));
         recipe.build().expect("the cells are valid")
     };
     let files: Vec<_> = parts.iter_mut().map(build).collect();
     let open = |name, files: &[Vec<u8>]| {
         open(&root.join("t/r").join(name), files, &read_options()).expect("it opens")
     };
-    let (spread, merged) = (open("f", &files), open("g", &[build(&mut whole)]));
+    let (spread, merged) =
+        (open("f", &files).with_threads(1 + usize::from(dice.one_in(64))), open("g", &[build(&mut whole)]));
     let read = |family: &Family, scan: &Scan| read(family, &settings, scan).expect("the files are valid");
     let shown = read(&merged, &scan);
     assert_eq!(read(&spread, &scan), shown, "{settings}, {scan:?}");
@@ -128,9 +148,13 @@ fn of_several_files(dice: &mut Dice, root: &Path) {
     let get = Scan { rows: Rows::One(row.to_vec()), columns: columns.clone(), ..scan.clone() };
     assert!(read(&spread, &get).iter().eq(selected), "{settings}, {get:?}");
 
+    agrees_with_explanation(&spread, row, &settings, &scan, &shown).expect("the files are valid");
+
     let mut compacted = Vec::new();
+    let oldest = spread.files().iter().take(dice.between(1, 4)).map(|file| file.name().to_owned());
+    let compaction = if dice.one_in(2) { Compaction::Minor(oldest.collect()) } else { Compaction::Major };
     let options = spread.write_options().expect("the files are valid");
-    spread.compact(&settings, &Compaction::Major, scan.now, &options, &mut compacted).expect("it compacts");
+    spread.compact(&settings, &compaction, scan.now, &options, &mut compacted).expect("it compacts");
     let report = verify(compacted, &read_options(), 1);
     assert!(report.is_sound(), "{:?}", report.worst());
 }
@@ -138,12 +162,11 @@ fn of_several_files(dice: &mut Dice, root: &Path) {
 const NAMES: [&[u8]; 4] = [b"", b"a", b"a\0", b"b"];
 
 /// Few rows, columns and timestamps, so that cells meet.
-fn cell(dice: &mut Dice, sequence_id: i64) -> OwnedCell {
+fn cell(dice: &mut Dice) -> OwnedCell {
     let cell_type = if dice.one_in(3) { dice.pick(&CellType::STORED) } else { CellType::PUT };
     let qualifier = if cell_type.is_family_marker() { b"" } else { dice.pick(&NAMES) };
     let key = OwnedKey::new(dice.pick(&NAMES[1..]), b"f", qualifier, 1000 * dice.below(7) as i64, cell_type);
-    let mut cell =
-        OwnedCell { sequence_id, ..OwnedCell::new(key.expect("it is short"), [sequence_id as u8]) };
+    let mut cell = OwnedCell::new(key.expect("it is short"), "");
     if dice.one_in(8) {
         Tag { tag_type: Tag::TTL, value: &(1000 * dice.below(4) as i64).to_be_bytes() }
             .encode(&mut cell.tags);

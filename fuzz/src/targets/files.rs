@@ -1,15 +1,15 @@
 //! Whole files.
 
 use arbitrary::{Arbitrary, Unstructured};
-use hfile_conformance::generate::{self, Dice, Scope, Size};
+use hfile_conformance::Dice;
 use hfile_conformance::recipe::Recipe;
 use hfile_format::bloom::BloomMetadata;
-use hfile_format::verify::verify_open;
+use hfile_format::verify::{verify, verify_open};
 use hfile_format::{
     BloomHash, BloomType, CellType, Comparator, Direction, OwnedCell, OwnedKey, Reader, WriteOptions,
 };
 
-use super::read_options;
+use super::{assert_printable, read_options};
 use crate::{memory, script};
 
 /// Input: a file, and perhaps a script of moves. If the verifier passes it, every way to read it must agree.
@@ -17,10 +17,17 @@ pub fn file(input: &[u8]) {
     let (bytes, moves) = script::split(input);
     let bytes = &bytes[..];
     memory::within(memory::file(bytes), || {
-        let Ok(reader) = Reader::new(bytes.to_vec(), &read_options()) else { return };
+        let Ok(reader) = Reader::new(bytes.to_vec(), &read_options()) else {
+            let report = verify(bytes.to_vec(), &read_options(), 1);
+            return assert_printable(
+                report.worst().filter(|_| !report.is_sound()).expect("it does not open"),
+            );
+        };
         let dice = &mut Dice::from_bytes(moves.to_vec());
         let threads = 1 + usize::from(dice.one_in(256));
-        let is_sound = verify_open(&reader, threads).is_sound();
+        let report = verify_open(&reader, threads);
+        report.findings.iter().for_each(assert_printable);
+        let is_sound = report.is_sound();
         let (cells, ended) = script::scan(&reader, Direction::Forward, threads);
         assert!(!is_sound || ended.is_ok(), "the verifier passed what a scan refuses: {ended:?}");
         let options = WriteOptions { comparator: reader.comparator(), ..WriteOptions::default() };
@@ -53,8 +60,12 @@ fn agree(dice: &mut Dice, reader: &Reader, list: &Recipe, is_sound: bool) {
     }
 }
 
-fn write_and_read(dice: &mut Dice, recipe: &Recipe) {
-    let bytes = recipe.build().unwrap_or_else(|error| panic!("{recipe}: {error}"));
+pub(super) fn write_and_read(dice: &mut Dice, recipe: &Recipe) -> Reader {
+    holds(dice, recipe.build().unwrap_or_else(|error| panic!("{recipe}: {error}")), recipe)
+}
+
+/// The file must verify, and have the recipe's cells and meta blocks.
+pub(super) fn holds(dice: &mut Dice, bytes: Vec<u8>, recipe: &Recipe) -> Reader {
     let reader =
         Reader::new(bytes, &recipe.read_options()).unwrap_or_else(|error| panic!("{recipe}: {error}"));
     let report = verify_open(&reader, 1);
@@ -68,21 +79,7 @@ fn write_and_read(dice: &mut Dice, recipe: &Recipe) {
     for (name, bytes) in &recipe.options.meta_blocks {
         assert_eq!(reader.meta_block(name).ok().flatten().as_ref(), Some(bytes));
     }
-}
-
-/// Input: the generator's choices. The file that they describe must verify, and read as its sorted list of cells.
-pub fn round_trip(input: &[u8]) {
-    let dice = &mut Dice::from_bytes(input.to_vec());
-    let size = match dice.below(256) {
-        0..236 => Size::Tiny,
-        236..248 => Size::Long,
-        248..255 => Size::Many,
-        _ => Size::Huge,
-    };
-    let threads = 1 + usize::from(dice.one_in(64));
-    let mut recipe = generate::recipe(dice, &Scope::everything(), size);
-    recipe.options.threads = threads;
-    memory::within(256 << 20, || write_and_read(dice, &recipe));
+    reader
 }
 
 #[derive(Arbitrary)]
@@ -137,7 +134,7 @@ pub fn bloom(input: &[u8]) {
     // Some rates give no filter, and the writer says so before it takes a cell.
     if Recipe::new(Vec::new(), recipe.options.clone()).build().is_ok() {
         memory::within(memory::cells(input.len()), || {
-            write_and_read(&mut Dice::from_bytes(Vec::new()), &recipe)
+            write_and_read(&mut Dice::from_bytes(Vec::new()), &recipe);
         });
     }
 }

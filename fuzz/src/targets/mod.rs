@@ -3,19 +3,24 @@
 mod family;
 mod files;
 mod protocol;
+mod round_trip;
 mod salvage;
 mod structures;
+pub(crate) mod tree;
 
+use std::fmt::Display;
 use std::sync::{Arc, LazyLock};
 
 pub use family::family;
-pub use files::{bloom, file, round_trip};
+pub use files::{bloom, file};
 use hfile_conformance::generate::MASTER_KEY;
 use hfile_format::{AesKey, ReadOptions};
 pub use protocol::protocol;
+pub use round_trip::round_trip;
 pub use salvage::salvage;
 pub(crate) use structures::shape_code;
 pub use structures::{block_header, codec, encoded_block, file_info, index, trailer};
+pub use tree::tree;
 
 /// A body, which takes any bytes.
 pub type Body = fn(&[u8]);
@@ -37,6 +42,7 @@ pub const ALL: &[(&str, Body)] = by_name![
     round_trip,
     salvage,
     family,
+    tree,
     protocol
 ];
 
@@ -46,4 +52,10 @@ pub(crate) fn read_options() -> ReadOptions {
         LazyLock::new(|| hfile_golden::files().iter().find_map(|file| file.dictionary()).map(Arc::from));
     let master_key = AesKey::new(&MASTER_KEY).ok();
     ReadOptions { master_key, zstd_dictionary: DICTIONARY.clone(), ..ReadOptions::default() }
+}
+
+/// Bytes from a file must not reach a terminal as they are.
+fn assert_printable(message: impl Display) {
+    let text = message.to_string();
+    assert!(!text.contains(char::is_control), "{text:?} is not safe to print");
 }

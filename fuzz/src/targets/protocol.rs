@@ -2,15 +2,22 @@
 
 use hfile_conformance::protocol::{End, Line, ReplyParser, cell_line, parse_cell};
 use hfile_conformance::{Fields, Part, Request};
-use hfile_format::OwnedCell;
+use hfile_format::rewrite::Changes;
+use hfile_format::text::{Escaped, unescape};
+use hfile_format::{OwnedCell, WriteOptions};
 
+use super::assert_printable;
 use crate::memory;
 
 /// Input: lines, which are read as requests, as cells and as an adapter's output.
 pub fn protocol(input: &[u8]) {
     memory::within(memory::plain(input.len()), || {
         for line in input.split(|&byte| byte == b'\n') {
+            assert_eq!(unescape(Escaped(line).to_string().as_bytes()), line);
             if let Ok(request) = Request::parse(line) {
+                if let Request::Write { options, .. } = &request {
+                    set_options(options);
+                }
                 let again = request.to_line();
                 assert_eq!(Request::parse(&again.as_bytes()[..again.len() - 1]), Ok(request));
             }
@@ -36,8 +43,18 @@ pub fn protocol(input: &[u8]) {
         {
             texts.push(text);
         }
-        assert!(!texts.concat().contains(char::is_control), "{texts:?} is not safe to print");
+        assert_printable(texts.concat());
     });
+}
+
+/// Options that are taken come back from their text.
+fn set_options(pairs: &[String]) {
+    let (mut options, mut again) = (WriteOptions::default(), WriteOptions::default());
+    if let Err(error) = Changes(pairs).apply(&mut options).and_then(|()| options.check()) {
+        return assert_printable(error);
+    }
+    options.changed().iter().for_each(|(name, value)| again.set(name, value).expect("it was given"));
+    assert_eq!(again.changed(), options.changed());
 }
 
 /// The reply in `output`, which comes through a pipe in pieces of this size.

@@ -1,15 +1,17 @@
 //! The tools that take any file: layout, salvage and rewrite.
 
+use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 
-use hfile_conformance::generate::Dice;
+use hfile_conformance::Dice;
 use hfile_conformance::mutate::{Edit, Mutation};
 use hfile_format::layout::Layout;
 use hfile_format::rewrite::Rewrite;
 use hfile_format::salvage::{Outcome, Survey};
 use hfile_format::unpacked::Unpacked;
 use hfile_format::verify::verify_open;
-use hfile_format::{Direction, OwnedCell, Reader, Result, Structure};
+use hfile_format::{ChecksumType, Direction, OwnedCell, Reader, Result, Source, Structure};
 
 use super::read_options;
 use crate::{memory, script};
@@ -26,7 +28,7 @@ pub fn salvage(input: &[u8]) {
             assert_eq!(part.range.start, std::mem::replace(&mut end, part.range.end), "the layout has a gap");
         }
         assert!(end == 0 || end == bytes.len() as u64);
-        let saved = save(bytes);
+        let saved = save(bytes.to_vec());
         let reader = Reader::new(bytes.to_vec(), &read_options())
             .ok()
             .filter(|reader| verify_open(reader, 1).is_sound());
@@ -42,7 +44,10 @@ pub fn salvage(input: &[u8]) {
             assert!(sound_cells(copy) == cells, "a rewrite changed the cells");
             let (outcome, saved) = saved.expect("a sound file is saved");
             assert!(saved == cells && outcome.losses.is_empty(), "{outcome:?}");
-            survive_accident(&mut Dice::from_bytes(script.to_vec()), bytes, &reader, &cells);
+            let dice = &mut Dice::from_bytes(script.to_vec());
+            let file = Unpacked::new(bytes, &read_options()).expect("a sound file comes apart");
+            let survive = if dice.one_in(4) { survive_bad_sectors } else { survive_accident };
+            survive(dice, bytes, &file, &reader, &cells);
         }
     });
 }
@@ -54,22 +59,56 @@ fn sound_cells(file: Vec<u8>) -> Vec<OwnedCell> {
     script::scan(&reader, Direction::Forward, 1).0
 }
 
-fn save(bytes: &[u8]) -> Result<(Outcome, Vec<OwnedCell>)> {
+fn save(source: impl Source + 'static) -> Result<(Outcome, Vec<OwnedCell>)> {
     let mut file = Vec::new();
-    let outcome = Survey::new(Arc::new(bytes.to_vec()), &read_options(), &[])?.save(
-        &mut file,
-        read_options().master_key,
-        1,
-    )?;
+    let outcome =
+        Survey::new(Arc::new(source), &read_options(), &[])?.save(&mut file, read_options().master_key, 1)?;
     Ok((outcome, sound_cells(file)))
 }
 
-fn survive_accident(dice: &mut Dice, bytes: &[u8], reader: &Reader, cells: &[OwnedCell]) {
-    let file = Unpacked::new(bytes, &read_options()).expect("a sound file comes apart");
-    let structure = Mutation::structure_of(dice, &file);
-    let mutation = Mutation::accident(dice, &file, structure);
-    let Some(mutant) = mutation.apply(bytes, &file) else { return };
-    let saved = save(&mutant.bytes).map(|(_, cells)| cells).unwrap_or_default();
+/// The cells of a sound file, less those of the blocks that overlap `lost`.
+fn spared<'a>(
+    reader: &Reader,
+    cells: &'a [OwnedCell],
+    lost: Range<u64>,
+) -> impl Iterator<Item = &'a OwnedCell> {
+    let mut cursor = reader.cursor();
+    cells.iter().filter(move |_| {
+        cursor.next_cell().expect("the file is sound");
+        cursor.current_block().is_some_and(|block| block.end() <= lost.start || block.offset >= lost.end)
+    })
+}
+
+/// A file on a disk that cannot read some of its sectors.
+struct BadSectors(Vec<u8>, Range<u64>);
+
+impl Source for BadSectors {
+    fn size(&self) -> io::Result<u64> {
+        self.0.size()
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        let is_bad = offset < self.1.end && offset + buffer.len() as u64 > self.1.start;
+        if is_bad { Err(io::Error::other("bad sector")) } else { self.0.read_at(offset, buffer) }
+    }
+}
+
+fn survive_bad_sectors(dice: &mut Dice, bytes: &[u8], file: &Unpacked, reader: &Reader, cells: &[OwnedCell]) {
+    const SECTOR: u64 = 512;
+    let start = SECTOR * dice.below(bytes.len() / SECTOR as usize) as u64;
+    let bad = start..start + SECTOR * dice.between(1, 8) as u64;
+    let saved = save(BadSectors(bytes.to_vec(), bad.clone())).map(|(_, cells)| cells).unwrap_or_default();
+    let is_summed = file.blocks.iter().all(|block| block.header.checksum_type != ChecksumType::Null);
+    if is_summed && bad.end <= file.trailer.load_on_open_offset {
+        assert!(saved.iter().eq(spared(reader, cells, bad.clone())), "with {bad:?} unreadable");
+    }
+}
+
+fn survive_accident(dice: &mut Dice, bytes: &[u8], file: &Unpacked, reader: &Reader, cells: &[OwnedCell]) {
+    let structure = Mutation::structure_of(dice, file);
+    let mutation = Mutation::accident(dice, file, structure);
+    let Some(mutant) = mutation.apply(bytes, file) else { return };
+    let saved = save(mutant.bytes.clone()).map(|(_, cells)| cells).unwrap_or_default();
     // Without the file info and the trailer, how to read the cells is a guess.
     if mutant.revealed_by.is_none()
         || mutation.structure >= Structure::RootIndex
@@ -77,10 +116,6 @@ fn survive_accident(dice: &mut Dice, bytes: &[u8], reader: &Reader, cells: &[Own
     {
         return;
     }
-    let mut cursor = reader.cursor();
-    let mut is_spared = |_: &&OwnedCell| {
-        cursor.next_cell().expect("the file is sound");
-        cursor.current_block().is_some_and(|block| block.offset != mutant.place.start as u64)
-    };
-    assert!(saved == cells || saved.iter().eq(cells.iter().filter(&mut is_spared)), "{mutation:?}");
+    let hit = mutant.place.start as u64..mutant.place.end as u64;
+    assert!(saved == cells || saved.iter().eq(spared(reader, cells, hit)), "{mutation:?}");
 }

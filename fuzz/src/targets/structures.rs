@@ -182,6 +182,9 @@ pub fn codec(input: &[u8]) {
     memory::within(memory::plain(input.len()) + to_start + 8 * expanded, || {
         is_read = codec.decompress(stored, size, &mut out).is_ok();
     });
+    assert!(
+        !is_read || codec.buffer_needed(stored, size).is_ok_and(|needed| needed <= size.max(stored.len()))
+    );
     // Compressing is slow, so few of the streams that are refused stand in for a payload.
     let payload = match is_read {
         true => &out[..size.min(1 << 16)],

@@ -153,9 +153,9 @@ pub fn headers(out: &mut impl Write, reader: &Reader) -> Result<()> {
     let [first, last] = [hfile_format::Direction::Forward, hfile_format::Direction::Backward]
         .map(|direction| reader.index_path().start(direction));
     let Some((first, last)) = first?.zip(last?) else { return Ok(()) };
-    let mut offset = first.offset;
-    while offset <= last.offset {
-        let (header, handle) = blocks.header_at(offset)?;
+    for found in blocks.headers_from(first.offset) {
+        let (header, handle) = found?;
+        let offset = handle.offset;
         (blocks.read_into(handle, header.block_type, &mut payload))
             .map_err(|error| error.at(header.block_type.structure(None), offset))?;
         let mut fields = vec![
@@ -178,7 +178,9 @@ pub fn headers(out: &mut impl Write, reader: &Reader) -> Result<()> {
             ("dataBeginsWith", Escaped(&payload[..payload.len().min(32)]).to_string()),
         ]);
         writeln!(out, "[{}]", labelled(&fields, ", "))?;
-        offset = handle.end();
+        if handle.end() > last.offset {
+            break;
+        }
     }
     Ok(())
 }

@@ -6,7 +6,6 @@ mod order;
 pub(super) mod payloads;
 mod tags;
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use hfile_format::{CellType, Comparator, OwnedCell, OwnedKey, Rule};
@@ -14,7 +13,7 @@ pub(super) use numbers::negative_timestamps;
 pub(super) use order::catalog_rows;
 pub(super) use tags::tag_area;
 
-use crate::generate::Dice;
+use crate::{Dice, cell_order};
 
 pub(super) const FAMILY: &[u8] = b"cf";
 pub(super) const NOW: i64 = 1_700_000_000_000;
@@ -80,10 +79,7 @@ pub(super) fn put(row: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> OwnedCell {
 }
 
 pub(super) fn sorted(mut cells: Vec<OwnedCell>, comparator: Comparator) -> Vec<OwnedCell> {
-    cells.sort_by(|left, right| {
-        let order = comparator.compare(left.key.as_key(), right.key.as_key());
-        order.then(Reverse(left.sequence_id).cmp(&Reverse(right.sequence_id)))
-    });
+    cells.sort_by(|left, right| cell_order(comparator, left, right));
     cells
 }
 

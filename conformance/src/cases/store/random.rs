@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::scenario::Scenario;
-use crate::generate::Dice;
+use crate::Dice;
 use crate::{StoreTrial, Verb};
 
 /// The seeded family, a request on it, and as the answer the cells whose sequence ids are bits of `kept`.

@@ -11,7 +11,7 @@ use hfile_format::{
     write_to_vec,
 };
 
-use crate::{Fields, Part, StoreQuery, StoreTrial, Verb};
+use crate::{Fields, Part, StoreQuery, StoreTrial, Verb, cell_order};
 
 const FAMILY: &str = "cf";
 const TABLE: &str = "t";
@@ -101,11 +101,7 @@ impl Scenario {
 }
 
 fn sort(cells: &mut [(OwnedCell, bool)]) {
-    cells.sort_by(|(left, _), (right, _)| {
-        Comparator::Cell
-            .compare(left.key.as_key(), right.key.as_key())
-            .then(right.sequence_id.cmp(&left.sequence_id))
-    });
+    cells.sort_by(|(left, _), (right, _)| cell_order(Comparator::Cell, left, right));
 }
 
 impl StoredFile {

@@ -6,9 +6,10 @@ use hfile_format::{
     BloomType, ChecksumType, Comparator, Compression, Encoding, Encryption, Rule, TagStorage, Version,
 };
 
+use crate::Dice;
 use crate::cases::catalog::{Catalog, FILE_VERBS, Plan, options};
 use crate::cases::cell_lists::{catalog_rows, mixed, sorted};
-use crate::generate::{self, Dice, Scope, Size};
+use crate::generate::{self, Scope, Size};
 use crate::protocol::Verb;
 
 /// The values of each setting, the plainest first.

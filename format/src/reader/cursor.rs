@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
+use super::read_ahead::ReadAhead;
+use super::{BloomProber, IndexPath};
 use crate::block::BlockHandle;
-use crate::bloom::BloomProber;
 use crate::encoding::DataBlock;
-use crate::index::IndexPath;
-use crate::read_ahead::ReadAhead;
 use crate::{Cell, Error, Key, OwnedKey, Reader, Result, Rule, Structure};
 
 /// The way in which a cursor moves.

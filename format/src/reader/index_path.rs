@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{IndexBlock, non_root_type};
 use crate::block::BlockHandle;
+use crate::index::{IndexBlock, non_root_type};
 use crate::{Direction, Error, Key, OwnedKey, Reader, Result, Rule, Structure};
 
 /// Walks the data blocks of a file by its index, without reading them.

@@ -1,13 +1,15 @@
 //! The reference library behind the adapter protocol.
 
+mod store_request;
+
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use hfile_format::{AesKey, Direction, OwnedCell, ReadOptions, Reader, WriteOptions, Writer};
+pub use store_request::StoreRequest;
 
 use crate::protocol::{Adapter, Fields, Query, Refusal, Replies, Request, parse_cell_into, without_line_end};
-use crate::store_request::StoreRequest;
 
 /// Below this size, starting threads takes longer than the work that they would share.
 const THREADED_BYTES: u64 = 1 << 20;

@@ -55,14 +55,12 @@ impl LoadOnOpen {
             delete_family_bloom_filter: None,
             unused_filters: Vec::new(),
         };
-        let mut offset = info.end();
-        while offset < blocks.end {
-            let (header, handle) = blocks.header_at(offset)?;
+        for found in blocks.headers_from(info.end()) {
+            let (header, handle) = found?;
             match loaded.read_filter(blocks, handle, header.block_type) {
                 Err(error) if error.kind() == ErrorKind::Unsupported => loaded.unused_filters.push(error),
                 result => result?,
             }
-            offset = handle.end();
         }
         Ok(loaded)
     }

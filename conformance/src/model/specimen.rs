@@ -1,77 +1,14 @@
-//! What a file must answer, worked out from a sorted list of cells.
+//! A valid file together with its model.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 
+use hfile_format::verify::{Severity, verify_open};
 use hfile_format::{
-    AesKey, CellType, Comparator, Key, OwnedCell, OwnedKey, ReadOptions, Reader, Result, TagStorage,
-    WriteOptions, write_to_vec,
+    AesKey, CellType, Comparator, Key, OwnedCell, OwnedKey, ReadOptions, Reader, Result, WriteOptions,
 };
 use hfile_golden::GoldenFile;
 
-use crate::protocol::{Line, Query};
-
-/// A file's contents.
-#[derive(Clone, Debug, Default)]
-pub struct Model {
-    /// The cells as stored, in order.
-    pub cells: Vec<OwnedCell>,
-    /// That order.
-    pub comparator: Comparator,
-    /// The file info.
-    pub file_info: BTreeMap<Vec<u8>, Vec<u8>>,
-    /// The index key of the middle data block.
-    pub mid_key: Option<OwnedKey>,
-    /// The meta blocks, by name.
-    pub meta_blocks: BTreeMap<Vec<u8>, Vec<u8>>,
-}
-
-impl Model {
-    /// The index of the cell on each line of the answer, or `None` for the line `none`.
-    /// `info` and `meta` have no such lines.
-    pub fn positions(&self, query: &Query) -> Vec<Option<usize>> {
-        let count = self.cells.len();
-        match query {
-            Query::Scan => (0..count).map(Some).collect(),
-            Query::ReverseScan => (0..count).rev().map(Some).collect(),
-            Query::Seek(keys) => {
-                keys.iter().map(|key| Some(self.count_before(key)).filter(|&index| index < count)).collect()
-            }
-            Query::Before(keys) => keys.iter().map(|key| self.count_before(key).checked_sub(1)).collect(),
-            Query::Get(rows) => rows.iter().flat_map(|row| self.row(row)).map(Some).collect(),
-            Query::Info | Query::Meta(_) => Vec::new(),
-        }
-    }
-
-    /// The data lines of the full answer.
-    pub fn answer(&self, query: &Query) -> Vec<Line> {
-        let bytes = |key: &OwnedKey| key.as_key().as_bytes().to_vec();
-        match query {
-            Query::Info => [Line::Count(self.cells.len() as i128)]
-                .into_iter()
-                .chain(self.cells.first().map(|cell| Line::First(bytes(&cell.key))))
-                .chain(self.cells.last().map(|cell| Line::Last(bytes(&cell.key))))
-                .chain(self.mid_key.as_ref().map(|key| Line::Mid(bytes(key))))
-                .chain(self.file_info.iter().map(|(name, value)| Line::Entry(name.clone(), value.clone())))
-                .collect(),
-            Query::Meta(name) => vec![self.meta_blocks.get(name).cloned().map_or(Line::None, Line::Block)],
-            _ => (self.positions(query).into_iter())
-                .map(|position| position.map_or(Line::None, |index| Line::Cell(self.cells[index].clone())))
-                .collect(),
-        }
-    }
-
-    fn count_before(&self, key: &OwnedKey) -> usize {
-        self.cells.partition_point(|cell| self.comparator.compare(cell.key.as_key(), key.as_key()).is_lt())
-    }
-
-    fn row(&self, row: &[u8]) -> Range<usize> {
-        let order = |cell: &OwnedCell| self.comparator.compare_rows(cell.key.as_key().row(), row);
-        self.cells.partition_point(|cell| order(cell).is_lt())
-            ..self.cells.partition_point(|cell| order(cell).is_le())
-    }
-}
+use super::Model;
 
 /// What a file needs from outside itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -111,13 +48,19 @@ pub struct Specimen {
 }
 
 impl Specimen {
-    /// Writes `cells`. The model has them without the tags or sequence ids that `options` drop.
-    pub fn write(cells: Vec<OwnedCell>, options: &WriteOptions) -> Result<Self> {
-        let bytes = write_to_vec(cells.iter().map(OwnedCell::as_cell), options)?;
-        let mut specimen = Self::new(bytes, stored_cells(cells, options), Secrets::of(options))?;
-        specimen.model.comparator = options.comparator;
-        specimen.model.meta_blocks.clone_from(&options.meta_blocks);
-        Ok(specimen)
+    /// A file that comes with no list of cells. The reference's reading counts, once the file verifies.
+    pub fn verified(bytes: Vec<u8>, mut secrets: Secrets) -> Result<Self> {
+        let reader = Reader::new(bytes.clone(), &secrets.read_options())?;
+        if let Some(worst) = verify_open(&reader, 1).worst().filter(|worst| worst.severity > Severity::Quirk)
+        {
+            return Err(worst.error.clone());
+        }
+        let (mut cursor, mut cells) = (reader.cursor(), Vec::new());
+        while let Some(cell) = cursor.next_cell()? {
+            cells.push(cell.to_owned());
+        }
+        secrets.master_key.take_if(|_| reader.trailer().wrapped_key.is_none());
+        Self::new(bytes, cells, secrets)
     }
 
     /// A file that is known to hold `cells`. What depends on its layout is read from it: the order, the file
@@ -172,19 +115,6 @@ impl Specimen {
     pub fn open(&self) -> Result<Reader> {
         Reader::new(self.bytes.clone(), &self.read_options())
     }
-}
-
-/// The cells as a file written with `options` holds them.
-pub fn stored_cells(mut cells: Vec<OwnedCell>, options: &WriteOptions) -> Vec<OwnedCell> {
-    for cell in &mut cells {
-        if options.tags == TagStorage::Absent {
-            cell.tags.clear();
-        }
-        if !options.sequence_ids {
-            cell.sequence_id = 0;
-        }
-    }
-    cells
 }
 
 /// A cell of a golden manifest.

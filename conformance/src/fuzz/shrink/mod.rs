@@ -11,8 +11,9 @@ use anyhow::Result;
 pub use file::{Shrunk, shrink_file};
 use hfile_format::{FileInfo, OwnedCell, WriteOptions};
 
-use crate::fuzz::{Input, Signature, Tester, without_option};
-use crate::generate::Dice;
+use super::input::without_option;
+use super::{Input, Signature, Tester};
+use crate::Dice;
 use crate::recipe::Recipe;
 use crate::{Query, Trial};
 
@@ -31,7 +32,7 @@ const SUBSTITUTES: [(&str, &[&str]); 7] = [
     ("bloom_hash", &["jenkins"]),
 ];
 
-pub(crate) struct Shrinker<'a> {
+pub(super) struct Shrinker<'a> {
     tester: &'a mut Tester,
     signature: Signature,
     deadline: Instant,

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
+use super::{Allowance, Implementation, Target};
+use crate::Secrets;
 use crate::cleanup::Scratch;
-use crate::implementation::{Allowance, Implementation};
 use crate::protocol::{End, Fields, Line, Reply, Request};
-use crate::{Secrets, Target};
 
 /// The time that a small request may take, unless the caller says otherwise.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);

@@ -43,10 +43,10 @@ pub fn shrink_file(
     out: &Path,
 ) -> Result<Option<Shrunk>> {
     let mut tester = Tester::start(target, timeout, false)?;
-    let sound = specimen(bytes.clone(), &secrets);
+    let sound = Specimen::verified(bytes.clone(), secrets.clone()).ok();
     let plain = Specimen { secrets: secrets.clone(), ..Recipe::default().specimen()? };
     let trial_of = |bytes: Vec<u8>, queries: Vec<Query>| match sound {
-        Some(_) => specimen(bytes, &secrets).map(|file| Trial::read(file, queries)),
+        Some(_) => Specimen::verified(bytes, secrets.clone()).ok().map(|file| Trial::read(file, queries)),
         None => Some(Trial::Damage(DamageTrial {
             intact: ReadTrial { file: plain.clone().into(), queries },
             damaged: bytes,
@@ -87,13 +87,6 @@ pub fn shrink_file(
     reproducer
         .save(&folder, &reproducer.report(&verdict, &description, tester.session.identity(), target))?;
     Ok(Some(Shrunk { folder, verdict, size: reproducer.file().map_or(0, <[u8]>::len) }))
-}
-
-/// The file with its cells, if the reference finds no fault in it.
-fn specimen(bytes: Vec<u8>, secrets: &Secrets) -> Option<Specimen> {
-    let reader = Reader::new(bytes.clone(), &secrets.read_options()).ok()?;
-    let is_sound = hfile_format::verify::verify_open(&reader, 1).is_sound();
-    is_sound.then(|| Specimen::new(bytes, cells_of(&reader), secrets.clone()).ok())?
 }
 
 /// The cells up to the first error.

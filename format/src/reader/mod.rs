@@ -1,20 +1,33 @@
 //! Opening a file, and reading its blocks through the cache.
 
+mod bloom_prober;
+mod cache;
+mod cursor;
+mod index_path;
+mod load_on_open;
+mod read_ahead;
+
 use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+pub(crate) use bloom_prober::BloomProber;
+pub use cache::BlockCache;
+use cache::Cached;
+pub use cursor::{Cursor, Direction};
+pub use index_path::IndexPath;
+use load_on_open::LoadOnOpen;
+pub(crate) use load_on_open::bloom_keys;
+
 use crate::block::{BlockHandle, BlockReader, BlockType, Payload};
-use crate::bloom::{BloomFilter, BloomKeys, BloomProber};
-use crate::cache::Cached;
+use crate::bloom::{BloomFilter, BloomKeys};
 use crate::encoding::DataBlock;
-use crate::index::{IndexBlock, IndexPath};
+use crate::index::IndexBlock;
 use crate::key::bare_row;
-use crate::load_on_open::LoadOnOpen;
 use crate::{
-    AesKey, BlockCache, BloomType, CellShape, Comparator, Cursor, Direction, Error, FileInfo, Key, OwnedKey,
-    Result, Rule, Source, Structure, Trailer, info_keys,
+    AesKey, BloomType, CellShape, Comparator, Error, FileInfo, Key, OwnedKey, Result, Rule, Source,
+    Structure, Trailer, info_keys,
 };
 
 /// What a file can need from outside itself.

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use hfile_format::{CellType, Comparator, OwnedCell, OwnedKey, Tag, Tags};
+use hfile_format::{CellType, OwnedCell, OwnedKey, Tag, Tags};
 
 use super::Shrinker;
 use crate::fuzz::Input;
+use crate::model::missing_commas;
 use crate::{Part, Query};
 
 /// Past this many distinct values of a part, they only change all at once.
@@ -145,10 +146,7 @@ fn changed(input: &Input, part: Part, change: Change<'_>) -> Option<Input> {
     let bytes = |of: Part, old: &[u8]| if of == part { change(old) } else { old.to_vec() };
     let number =
         |of: Part, old: i64| bytes(of, &old.to_be_bytes()).try_into().map_or(old, i64::from_be_bytes);
-    let row = |old: &[u8]| {
-        let has_commas = |row: &Vec<u8>| row.iter().filter(|&&byte| byte == b',').count() >= 2;
-        Some(bytes(Part::Row, old)).filter(|row| comparator == Comparator::Cell || has_commas(row))
-    };
+    let row = |old: &[u8]| Some(bytes(Part::Row, old)).filter(|row| missing_commas(comparator, row) == 0);
     let key = |old: &OwnedKey| {
         let old = old.as_key();
         // What makes a key the start or the end of a row or a column stays.

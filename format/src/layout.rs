@@ -2,14 +2,11 @@
 //!
 //! Nothing is parsed here: each structure's own decoder says where its fields lie.
 
-pub(crate) mod scan;
-
 use std::ops::Range;
 use std::sync::Arc;
 
-use scan::{Found, Gap, Piece, Scan};
-
 use crate::block::{BlockHeader, BlockReader, BlockType, Payload};
+use crate::block_scan::{Found, Gap, Piece, Scan};
 use crate::encoding::DataBlock;
 use crate::fields::{Field, FieldValue, PayloadContext};
 use crate::index::IndexBlock;

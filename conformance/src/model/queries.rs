@@ -2,8 +2,8 @@
 
 use hfile_format::{CellType, Comparator, Key, OwnedCell, OwnedKey};
 
-use crate::generate::Dice;
-use crate::{Model, Query, Verb};
+use super::{Model, missing_commas};
+use crate::{Dice, Query, Verb};
 
 /// About the most bytes of keys and cells that one request moves.
 const REQUEST_BYTES: usize = 150_000;
@@ -138,12 +138,10 @@ fn neighbours(bytes: &[u8]) -> impl Iterator<Item = Vec<u8>> {
 }
 
 fn beyond_the_ends(comparator: Comparator) -> [Vec<u8>; 2] {
-    let commas: &[u8] = if comparator == Comparator::Cell { b"" } else { b",," };
-    [&[0][..], &[0xff; 4]].map(|row| [row, commas].concat())
+    let commas = vec![b','; missing_commas(comparator, b"")];
+    [&[0][..], &[0xff; 4]].map(|row| [row, &commas].concat())
 }
 
-/// HBase compares catalog rows soundly only if they have two commas.
 fn is_legal(row: &[u8], comparator: Comparator) -> bool {
-    row.len() <= hfile_format::limits::MAX_ROW_BYTES
-        && (comparator == Comparator::Cell || row.iter().filter(|&&byte| byte == b',').count() >= 2)
+    row.len() <= hfile_format::limits::MAX_ROW_BYTES && missing_commas(comparator, row) == 0
 }

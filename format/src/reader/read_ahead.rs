@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::IndexPath;
 use crate::block::BlockHandle;
 use crate::encoding::DataBlock;
-use crate::index::IndexPath;
 use crate::pipeline::Pipeline;
 use crate::{Direction, Result};
 
