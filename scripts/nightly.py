@@ -121,6 +121,8 @@ def fuzz_target(result: Result, options: argparse.Namespace) -> None:
     while left >= 1:
         with tempfile.TemporaryDirectory() as artifacts:
             flags = [f"-max_total_time={int(left)}", f"-artifact_prefix={artifacts}/", "-print_final_stats=1"]
+            # Large files in slow codecs would otherwise take most of the time.
+            flags.append("-entropic_scale_per_exec_time=1")
             started = time.monotonic()
             done = run(program, *LIMITS, *flags, corpus, committed)
             left -= max(1, time.monotonic() - started)

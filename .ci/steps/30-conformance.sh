@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The suite against live HBase 2.6.4 and hudi-io, the starter adapters, and the matrix in a browser.
+# The suite against live HBase 2.6.4 and hudi-io, the starter adapters, the manual's commands, and the matrix in a browser.
 # shellcheck source=.ci/install.sh
 source .ci/install.sh
 need_apt mvn maven openjdk-17-jdk-headless
@@ -7,4 +7,4 @@ need_apt chromium chromium
 need_conda go 'go-nocgo>=1.21'
 
 HFILE=target/release/hfile scripts/conform.sh hbase-2.6.4 hudi-io
-cargo test --workspace --test conform -- --ignored
+cargo test --workspace --test conform --test manual -- --ignored

@@ -101,3 +101,11 @@ jobs:
           rustup update stable
           scripts/hbase-docker.sh 2.6.4 hfile -e -f golden/data/2.6.4/one-cell.hfile | grep -x 'Scanned kv count -> 1'
           cargo run --release -- conform --run 'read/golden/2.6.4/*/scan' -- scripts/hbase-docker.sh 2.6.4 adapter
+
+  install:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v6
+      - run: |
+          rustup update stable
+          scripts/check-install.sh

@@ -1,6 +1,5 @@
 //! The commands that work on one file or on a tree, run as a user runs them.
 
-mod documented;
 mod habits;
 mod inspect;
 mod real_hbase;

@@ -141,6 +141,14 @@ impl Abilities {
             dice.shuffle(&mut scope.codecs);
         }
         let mut recipe = generate::recipe(&mut dice, &scope, lane.size);
+        // Few files have leaves and intermediate blocks, whose fields are many.
+        if lane.work == Work::Damage && lane.size == Size::Tiny && scope.has_index_levels && dice.one_in(4) {
+            let is_deep = |Recipe { cells, options, .. }: &Recipe| {
+                options.index_chunk_size < 200 && cells.len() > 2 * options.min_index_entries
+            };
+            let mut others = (0..100).map(|_| generate::recipe(&mut dice, &scope, lane.size));
+            recipe = others.find(is_deep).unwrap_or(recipe);
+        }
         if lane.work == Work::Write {
             for (name, _) in recipe.options.changed() {
                 if self.lacking.contains(&Feature::writes(name)) {

@@ -134,7 +134,7 @@ impl<'a> Worker<'a> {
         let deadline = Instant::now() + (left / 4).clamp(SHRINK_TIME, 10 * SHRINK_TIME);
         let mut shrinker = Shrinker::new(&mut self.tester, signature.clone(), deadline);
         let shrunk = shrinker.shrink(input.clone())?;
-        let plainest = shrinker.substitute(shrunk.clone())?;
+        let plainest = shrinker.substitute(shrunk.clone()).and_then(|input| shrinker.trim(input))?;
         let id_of = |input: &Input| input.trial().map(|trial| FindingId::new(input, &trial, &verdict));
         let (Some(shrunk_id), Some(plainest_id)) = (id_of(&shrunk), id_of(&plainest)) else { return Ok(()) };
         if !lock(ledger).is_new(&plainest_id, &signature) {

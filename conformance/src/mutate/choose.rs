@@ -48,7 +48,15 @@ impl Mutation {
         let (index, Some(block)) = block_of(dice, file, structure) else {
             return Self::accident(dice, file, structure);
         };
-        Self { structure, block: index, edit: field_edit(dice, file, block), breaks_checksums: true }
+        let is_of_index =
+            matches!(structure, Structure::LeafIndex | Structure::IntermediateIndex | Structure::RootIndex);
+        let edit = if is_of_index && dice.one_in(2) {
+            // With another first byte in its row, a key is still well formed, and leads seeks astray.
+            Edit::Byte { name: "key", nth: dice.below(16), at: 2, byte: dice.pick(&[0, 0xff]) }
+        } else {
+            field_edit(dice, file, block)
+        };
+        Self { structure, block: index, edit, breaks_checksums: true }
     }
 
     /// Damage that a faulty writer could do, and that no checksum reveals.

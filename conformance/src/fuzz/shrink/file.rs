@@ -65,7 +65,8 @@ pub fn shrink_file(
 
     let mut shrinker = Shrinker::new(&mut tester, signature.clone(), Instant::now() + time);
     let imitation = sound.as_ref().map(|file| shrinker.imitate(file, &queries)).transpose()?.flatten();
-    let input = imitation.map(|input| shrinker.shrink(input)).transpose()?;
+    let input =
+        imitation.map(|input| shrinker.shrink(input).and_then(|input| shrinker.trim(input))).transpose()?;
     let mut shrunk = input.as_ref().and_then(Input::trial);
     if shrunk.is_none() {
         let smaller = shrinker.drop_blocks(bytes, &secrets, |bytes| trial_of(bytes, queries.clone()))?;

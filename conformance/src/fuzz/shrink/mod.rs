@@ -119,6 +119,14 @@ impl<'a> Shrinker<'a> {
         }
     }
 
+    /// Leaves out of the file info what only a flush puts there. No pass follows, as it would put that back.
+    pub fn trim(&mut self, mut input: Input) -> Result<Input> {
+        if !input.queries.is_empty() && input.recipe.options.file_info.is_none() {
+            self.attempt(&mut input, |input| input.recipe.options.file_info = Some(FileInfo::default()))?;
+        }
+        Ok(input)
+    }
+
     /// The input with the plainest encoding, codec and so on that show the same bug.
     pub fn substitute(&mut self, mut input: Input) -> Result<Input> {
         let before = input.clone();
