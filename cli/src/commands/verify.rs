@@ -264,6 +264,9 @@ impl Printer<'_> {
             writeln!(self.out, "{}", counts.join(", "))?;
         }
         self.out.flush()?;
+        if self.args.format == Format::Text && self.counts.contains_key(&(Status::Failure, "damaged")) {
+            crate::status::note("`hfile salvage FILE OUT` saves what is intact of a damaged HFile");
+        }
         Ok(self.status)
     }
 }

@@ -130,9 +130,9 @@ impl<'a> Report<'a> {
         let shown = counts.iter().enumerate().filter(|&(index, &(count, _))| index < 2 || count > 0);
         let counts: Vec<_> = shown.map(|(_, (count, name))| format!("{count} {name}")).collect();
         let Results { cases, seconds, .. } = self.results;
-        if let Some(case) =
-            cases.first().filter(|_| cases.iter().all(|case| case.outcome == Outcome::Unsupported))
-        {
+        // An implementer starts with `scan`, which the versions' probes use.
+        let first = cases.iter().find(|case| case.id.starts_with("read/probe/version=3")).or(cases.first());
+        if let Some(case) = first.filter(|_| cases.iter().all(|case| case.outcome == Outcome::Unsupported)) {
             writeln!(
                 self.text,
                 "Nothing was tested, since every case is unsupported ({}: {}).",
