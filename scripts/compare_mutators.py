@@ -140,7 +140,7 @@ def compare(copy: Path, options: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=60, help="the CPU time of a run")
+    parser.add_argument("--seconds", type=int, default=30, help="the CPU time of a run")
     parser.add_argument("--runs", type=int, default=5, help="the runs of each mutator on each set of seeds")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as copy:

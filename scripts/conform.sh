@@ -17,7 +17,12 @@ done
 hfile=${HFILE:-target/release/hfile}
 
 mkdir -p target/conform
-"$hfile" conform "${@:2}" --json target/conform/reference.json
+# The reference has no baseline to bless.
+flags=()
+for flag in "${@:2}"; do
+  [[ $flag == --bless ]] || flags+=("$flag")
+done
+"$hfile" conform "${flags[@]}" --json target/conform/reference.json
 results=(target/conform/reference.json)
 status=0
 for name in "${names[@]}"; do

@@ -7,9 +7,9 @@ import shutil
 import sys
 from pathlib import Path
 
-from nightly import HBASE, HBASE_BASELINE, ROOT, SEEDS, TARGETS, run
+from nightly import HBASE_BASELINE, ROOT, SEEDS, TARGETS, run
 
-SUITE_BASELINE = "conformance/baselines/hbase-2.6.4.txt"
+IN_CI = ["hbase-2.6.4", "hudi-io"]
 
 
 def keep_input(finding: Path, name: str) -> list[Path]:
@@ -23,14 +23,14 @@ def keep_input(finding: Path, name: str) -> list[Path]:
 
 
 def keep_case(finding: Path, name: str) -> list[Path]:
-    """A bug of HBase's. It becomes a case of the suite, and both of HBase's baselines learn of it."""
+    """A bug of HBase's. It becomes a case of the suite, and the baselines that CI checks learn of it."""
     hfile = ["cargo", "run", "--quiet", "--release", "--"]
     run(*hfile, "keep", finding, name, "--origin=HBase 2.6.4, nightly", check=True)
-    case = f"--run=*/regression/{name}"
-    run(*hfile, "conform", case, f"--baseline={SUITE_BASELINE}", "--bless", *HBASE, check=True)
+    # An empty HFILE has the script build one that knows the case.
+    run("scripts/conform.sh", *IN_CI, "--", f"--run=*/regression/{name}", "--bless", check=True, HFILE="")
     with (ROOT / HBASE_BASELINE).open("a") as baseline:
         print(json.loads((finding / "case.json").read_text())["id"], file=baseline)
-    return [ROOT / "corpus" / "regressions" / name, ROOT / HBASE_BASELINE, ROOT / SUITE_BASELINE]
+    return [ROOT / "corpus/regressions" / name, ROOT / HBASE_BASELINE, ROOT / "conformance/baselines"]
 
 
 def main() -> None:

@@ -25,6 +25,7 @@ use crate::bloom::{BloomFilter, BloomKeys};
 use crate::encoding::DataBlock;
 use crate::index::IndexBlock;
 use crate::key::bare_row;
+use crate::order::HUDI_PACKAGE;
 use crate::{
     AesKey, BloomType, CellShape, Comparator, Error, FileInfo, Key, OwnedKey, Result, Rule, Source,
     Structure, Trailer, info_keys,
@@ -136,6 +137,14 @@ impl Reader {
     /// Raw access to any block.
     pub fn blocks(&self) -> &BlockReader {
         &self.0.blocks
+    }
+
+    /// Hudi's own writer leaves its marks in the trailer and the index.
+    pub(crate) fn is_from_hudi(&self) -> bool {
+        let trailer = self.trailer();
+        trailer.comparator_class.as_ref().is_some_and(|class| class.starts_with(HUDI_PACKAGE))
+            || trailer.total_uncompressed_bytes.is_none()
+            || self.root_index().had_bare_keys
     }
 
     pub(crate) fn loaded(&self) -> &LoadOnOpen {

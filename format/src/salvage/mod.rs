@@ -5,6 +5,7 @@
 
 mod chain;
 mod guess;
+mod listed;
 mod remains;
 
 use std::io::Write;

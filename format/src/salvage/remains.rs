@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::listed::Listed;
 use super::{Damage, chain};
 use crate::block::{BlockReader, BlockType};
 use crate::block_scan::{Found, Piece, Scan};
 use crate::cipher::FileKey;
 use crate::index::IndexBlock;
-use crate::{Error, ErrorKind, ReadOptions, Result, Rule, Source, Structure, Trailer, Version, trailer};
+use crate::{
+    Error, ErrorKind, ReadOptions, Reader, Result, Rule, Source, Structure, Trailer, Version, trailer,
+};
 
 /// How the message in a wrapped key starts. Its length is the byte before.
 const WRAPPED_KEY_START: &[u8] = b"\x0a\x03AES";
@@ -31,12 +34,17 @@ pub(super) struct Remains {
 impl Remains {
     pub fn find(source: Arc<dyn Source>, options: &ReadOptions) -> Result<Self> {
         let size = source.size()?;
+        let listed = Reader::new(source.clone(), options).and_then(Listed::of).ok();
         let mut scan = Scan::new(source)?;
         let pieces: Vec<_> = scan.by_ref().collect();
         let mut blocks = scan.blocks;
         blocks.codec.zstd_dictionary.clone_from(&options.zstd_dictionary);
         let (mut data, mut others, mut damage) = (Vec::new(), Vec::<Found>::new(), Vec::new());
-        for (piece, is_own) in pieces.iter().zip(chain::own_blocks(&pieces)) {
+        let mut are_own = chain::own_blocks(&pieces);
+        if let Some(listed) = &listed {
+            listed.correct(&pieces, &mut are_own);
+        }
+        for (piece, is_own) in pieces.iter().zip(are_own) {
             match piece {
                 Piece::Block(found) if is_own && chain::is_data(found) => data.push(*found),
                 Piece::Block(found) if is_own => others.push(*found),
@@ -79,7 +87,16 @@ impl Remains {
         let is_last_in_place =
             trailer.as_ref().is_some_and(|trailer| trailer.last_data_block_offset == last_offset);
         ends_without_loss |= is_last_in_place;
-        let follow_without_loss = chain::follow_without_loss(&data, &damage, is_last_in_place);
+        let mut follow_without_loss = chain::follow_without_loss(&data, &damage, is_last_in_place);
+        if let Some(listed) = listed {
+            let mut earlier = None;
+            for (found, follows) in data.iter().zip(&mut follow_without_loss) {
+                let before = earlier.replace(found.handle);
+                *follows = *follows
+                    || listed.are_neighbours(before, Some(found.handle)) && listed.vouches_for(found.handle);
+            }
+            ends_without_loss |= listed.are_neighbours(earlier, None);
+        }
         Ok(Self { blocks, data, others, damage, trailer, follow_without_loss, ends_without_loss })
     }
 

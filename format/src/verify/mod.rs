@@ -8,7 +8,6 @@ mod walk;
 pub(crate) use walk::Totals;
 
 use crate::limits::MAX_FINDINGS;
-use crate::order::HUDI_PACKAGE;
 use crate::{BlockCache, Error, ErrorKind, ReadOptions, Reader, Result, Source, Structure};
 
 /// How much a finding matters.
@@ -80,11 +79,7 @@ pub fn verify(source: impl Source + 'static, options: &ReadOptions, threads: usi
 pub fn verify_open(reader: &Reader, threads: usize) -> Report {
     // Index blocks and Bloom chunks are needed in order, so a small cache does.
     let reader = &reader.with_cache(BlockCache::new(16 << 20));
-    let trailer = reader.trailer();
-    let is_from_hudi = trailer.comparator_class.as_ref().is_some_and(|class| class.starts_with(HUDI_PACKAGE))
-        || trailer.total_uncompressed_bytes.is_none()
-        || reader.root_index().had_bare_keys;
-    let mut findings = Findings { list: Vec::new(), is_from_hudi };
+    let mut findings = Findings { list: Vec::new(), is_from_hudi: reader.is_from_hudi() };
     let walked = walk::walk(reader, threads, &mut findings);
     description::check(reader, &walked, &mut findings);
     findings.list.sort_by_key(|finding| finding.error.offset());
@@ -94,7 +89,6 @@ pub fn verify_open(reader: &Reader, threads: usize) -> Report {
 #[derive(Default)]
 struct Findings {
     list: Vec<Finding>,
-    /// Hudi's own writer leaves its marks in the trailer and the index.
     is_from_hudi: bool,
 }
 

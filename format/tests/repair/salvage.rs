@@ -332,3 +332,15 @@ fn a_malformed_value_in_the_file_info_does_not_pass_into_the_new_file() {
     );
     assert_eq!(outcome.notes.len(), 3, "{:?}", outcome.notes);
 }
+
+#[test]
+fn the_index_vouches_for_a_block_whose_previous_offset_is_wrong() {
+    let intact = sample_file("block_size=100");
+    let cells = support::scan(&support::open(&intact).unwrap()).unwrap();
+    for (index, previous_offset) in [(0, 500), (3, 1 << 48), (3, 0), (3, -1)] {
+        let mut file = support::unpack(&intact);
+        file.blocks[index].header.previous_offset = previous_offset;
+        let (saved, outcome) = salvage(file.pack().unwrap().bytes, &ReadOptions::default(), "").unwrap();
+        assert_eq!((support::scan(&saved).unwrap(), outcome.losses), (cells.clone(), Vec::new()));
+    }
+}

@@ -24,7 +24,7 @@ pub fn round_trip(input: &[u8]) {
         _ => Size::Huge,
     };
     let (threads, sequel) = (1 + usize::from(dice.one_in(64)), dice.below(8));
-    let mut recipe = generate::recipe(dice, &Scope::everything(), size);
+    let mut recipe = generate::recipe(dice, &scope(), size);
     recipe.options.threads = threads;
     if sequel == 5 && recipe.dialects.is_empty() {
         recipe.options.master_key = AesKey::new(&vec![7; dice.pick(&[16, 24, 32])]).ok();
@@ -40,6 +40,13 @@ pub fn round_trip(input: &[u8]) {
     });
 }
 
+/// The slow codecs would take nearly all the time. The target `codec` has them.
+fn scope() -> Scope {
+    let mut scope = Scope::everything();
+    scope.codecs.retain(|&codec| !generate::is_slow(codec));
+    scope
+}
+
 fn assert_is_callers_mistake(error: Error) {
     assert_eq!(error.kind(), ErrorKind::Invalid, "{error}");
     assert_printable(error);
@@ -48,7 +55,7 @@ fn assert_is_callers_mistake(error: Error) {
 /// With some settings of another file, the copy has the same cells, or else is refused.
 fn rewrite(dice: &mut Dice, reader: &Reader, recipe: &Recipe) {
     assert!(block_size_of(reader).is_ok_and(|size| size > 0));
-    let other = generate::recipe(&mut dice.fork(), &Scope::everything(), Size::Tiny).options;
+    let other = generate::recipe(&mut dice.fork(), &scope(), Size::Tiny).options;
     let changes = other.changed().into_iter().map(|(name, value)| format!("{name}={value}"));
     let changes: Vec<_> = changes.chain(["tags=false".to_owned()]).filter(|_| dice.one_in(2)).collect();
     let master_key = recipe.options.master_key.clone();

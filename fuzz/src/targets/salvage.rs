@@ -11,7 +11,7 @@ use hfile_format::rewrite::Rewrite;
 use hfile_format::salvage::{Outcome, Survey};
 use hfile_format::unpacked::Unpacked;
 use hfile_format::verify::verify_open;
-use hfile_format::{ChecksumType, Direction, OwnedCell, Reader, Result, Source, Structure};
+use hfile_format::{ChecksumType, Direction, OwnedCell, Reader, Result, Rule, Source, Structure};
 
 use super::read_options;
 use crate::{memory, script};
@@ -29,11 +29,9 @@ pub fn salvage(input: &[u8]) {
         }
         assert!(end == 0 || end == bytes.len() as u64);
         let saved = save(bytes.to_vec());
-        let reader = Reader::new(bytes.to_vec(), &read_options())
-            .ok()
-            .filter(|reader| verify_open(reader, 1).is_sound());
-        let Some((reader, (cells, Ok(true)))) =
-            reader.map(|reader| (reader.clone(), script::scan(&reader, Direction::Forward, 1)))
+        let Ok(reader) = Reader::new(bytes.to_vec(), &read_options()) else { return };
+        let report = verify_open(&reader, 1);
+        let Some((cells, Ok(true))) = report.is_sound().then(|| script::scan(&reader, Direction::Forward, 1))
         else {
             return;
         };
@@ -44,6 +42,10 @@ pub fn salvage(input: &[u8]) {
             assert!(sound_cells(copy) == cells, "a rewrite changed the cells");
             let (outcome, saved) = saved.expect("a sound file is saved");
             assert!(saved == cells && outcome.losses.is_empty(), "{outcome:?}");
+            // With no chain of offsets to go by, an accident to the index can cost more than its own block.
+            if report.findings.iter().any(|quirk| quirk.error.rule() == Some(Rule::BlockChain)) {
+                return;
+            }
             let dice = &mut Dice::from_bytes(script.to_vec());
             let file = Unpacked::new(bytes, &read_options()).expect("a sound file comes apart");
             let survive = if dice.one_in(4) { survive_bad_sectors } else { survive_accident };
