@@ -126,7 +126,8 @@ def compare(copy: Path, options: argparse.Namespace) -> None:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         rows = {
             (seeds, mutator): [
-                pool.submit(found, corpus, f"-seed={seed}", **variables) for seed in range(1, options.runs + 1)
+                pool.submit(found, corpus, f"-seed={seed}", **variables)
+                for seed in range(1, options.runs + 1)
             ]
             for (seeds, corpus), (mutator, variables) in itertools.product(corpora.items(), mutators.items())
         }

@@ -24,6 +24,8 @@ SEEDS = ROOT / "corpus" / "seeds"
 TARGETS = sorted(path.stem for path in (ROOT / "fuzz" / "fuzz_targets").glob("*.rs"))
 JOBS = [*TARGETS, "hbase", "coverage"]
 LIMITS = ["-max_len=16384", "-timeout=25", "-rss_limit_mb=3000"]
+# The committed corpus must stay under 5 MB, and longer files reach almost no other line of format/.
+LONGEST_SEED = {"file": 8192, "salvage": 4096, "family": 4096}
 HBASE = ["--", "scripts/hbase.sh", "2.6.4", "adapter"]
 HBASE_BASELINE = "corpus/baselines/hbase-2.6.4.txt"
 
@@ -107,6 +109,14 @@ def prune(program: Path, kept: Path, *sources: Path, flags: tuple[str, ...] = ()
         shutil.copytree(scratch, kept, dirs_exist_ok=True)
 
 
+def update_seeds(program: Path, corpus: Path, committed: Path) -> None:
+    with tempfile.TemporaryDirectory() as candidates:
+        for path in [*corpus.iterdir(), *committed.iterdir()]:
+            if path.stat().st_size <= LONGEST_SEED.get(committed.name, sys.maxsize):
+                shutil.copy(path, candidates)
+        prune(program, committed, Path(candidates), flags=("-use_counters=0",))
+
+
 def fuzz_target(result: Result, options: argparse.Namespace) -> None:
     target, found = result.job, result.findings
     program, committed = build(target, options), folder(SEEDS, target)
@@ -141,7 +151,7 @@ def fuzz_target(result: Result, options: argparse.Namespace) -> None:
                 break
     prune(program, corpus, corpus)
     if options.update_seeds:
-        prune(program, committed, corpus, committed, flags=("-use_counters=0",))
+        update_seeds(program, corpus, committed)
     result.summary = f"{inputs} inputs, {len(list(corpus.iterdir()))} kept"
     result.is_good = inputs > 0 and not found["new"] and not found["known"]
 
@@ -172,6 +182,7 @@ def fuzz_hbase(result: Result, options: argparse.Namespace) -> None:
 def measure_coverage(result: Result, options: argparse.Namespace) -> None:
     """The lines of format/ that the corpora reach: the committed one, and any that the state has."""
     output = ROOT / "target" / "fuzz-coverage"
+    shutil.rmtree(options.state / "coverage", ignore_errors=True)
     with tempfile.TemporaryDirectory() as scratch:
         flags = {"RUSTFLAGS": "-Cinstrument-coverage", "LLVM_PROFILE_FILE": f"{scratch}/build-%p.ignored"}
         flags["CARGO_PROFILE_DEV_OPT_LEVEL"] = "0"
