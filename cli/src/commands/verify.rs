@@ -264,7 +264,8 @@ impl Printer<'_> {
             writeln!(self.out, "{}", counts.join(", "))?;
         }
         self.out.flush()?;
-        if self.args.format == Format::Text && self.counts.contains_key(&(Status::Failure, "damaged")) {
+        // Advice is for a person, and a pipeline should stay quiet.
+        if std::io::stdout().is_terminal() && self.counts.contains_key(&(Status::Failure, "damaged")) {
             crate::status::note("`hfile salvage FILE OUT` saves what is intact of a damaged HFile");
         }
         Ok(self.status)
